@@ -10,7 +10,7 @@ pub mod triage;
 
 pub mod proxy;
 
-pub mod supervise;
+pub mod provider;
 
 pub mod rules;
 

@@ -11,8 +11,8 @@ use super::install::Cli;
 use super::probe;
 use crate::cache::Cache;
 use crate::install::{Origin, Refusal, Resolved, Source, Workspace};
+use crate::provider::contain;
 use crate::rules::Rules;
-use crate::supervise::contain;
 
 const HEADING: Style = Style::new().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

@@ -29,9 +29,9 @@ use crate::cache::Cache;
 use crate::crash::Program;
 use crate::install::{Launch, Origin, Resolved, Workspace};
 use crate::plugin::ProviderLog;
+use crate::provider::Launcher;
 use crate::proxy::{Provider, Proxy};
 use crate::rules::Rules;
-use crate::supervise::Launcher;
 
 /// Explains, contains and works around crashes of Terraform and OpenTofu providers
 #[derive(Parser)]

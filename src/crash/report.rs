@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::trace::{Trace, fingerprint_without_trace};
-use super::{Executable, Request, Secrets, Shape, Suspect};
+use super::{Executable, Outcome, Request, Secrets, Shape, Suspect};
 use crate::protocol::Operation;
 
 /// Raised only for a change that an older reader would misread. New fields need none.
@@ -56,6 +56,9 @@ pub struct Call {
     pub kind: Kind,
     pub type_name: Option<String>,
     pub role: Role,
+    /// Reports of 0.1.0 lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
     /// Of the configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<Shape>,
@@ -200,6 +203,7 @@ impl Call {
             kind,
             type_name: type_name.map(str::to_owned),
             role,
+            outcome: None,
             shape: request.and_then(Request::wanted).map(shape),
             prior_shape: request.and_then(Request::state).map(shape),
             suspects: Vec::new(),

@@ -20,7 +20,7 @@ use crate::platform::Connection;
 use crate::plugin::{self, FRAME_SIZE, WINDOW};
 use crate::protocol::frame::{self, Gather};
 use crate::protocol::{Call, Diagnostic, Flow, Message, Reply, Rpc, Streams};
-use crate::supervise::Pool;
+use crate::provider::Pool;
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 

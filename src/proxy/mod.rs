@@ -28,8 +28,8 @@ use crate::cache::Cache;
 use crate::crash::{Folder, Program, Secrets};
 use crate::platform::Connection;
 use crate::protocol::{Call, Diagnostic, Rpc, Schemas, Version};
+use crate::provider::{Instance, Launcher, Pool};
 use crate::rules::Rules;
-use crate::supervise::{Instance, Launcher, Pool};
 
 /// A provider, as one CLI process would run it.
 pub struct Provider {

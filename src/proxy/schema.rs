@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 use super::schema_cache::{Entry, SchemaCache};
 use super::{Concern, Next};
 use crate::protocol::{Call, Message, Reply, Rpc, Schemas, Version};
-use crate::supervise::Pool;
+use crate::provider::Pool;
 
 /// A schema may also depend on a file or a server, which the cache cannot see. So the provider
 /// is always asked, unless that is costly.

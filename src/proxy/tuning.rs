@@ -1,7 +1,7 @@
 //! Variables that spare a provider work which nobody needs.
 
 use crate::crash::Executable;
-use crate::supervise::Launcher;
+use crate::provider::Launcher;
 
 /// Without this function a Go program can neither list its variables nor pass them on.
 const LISTS_VARIABLES: &str = "syscall.Environ";

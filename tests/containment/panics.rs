@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use tfbrace::supervise::contain::Verdict::{Tainted, Trusted};
+use tfbrace::provider::contain::Verdict::{Tainted, Trusted};
 
 use crate::plugin::{Plugin, until};
 

@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use tfbrace::supervise::contain::Verdict::Trusted;
-use tfbrace::supervise::contain::check;
+use tfbrace::provider::contain::Verdict::Trusted;
+use tfbrace::provider::contain::check;
 
 use crate::plugin::{Plugin, Process};
 use crate::support::Provider;

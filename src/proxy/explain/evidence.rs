@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use crate::crash::{self, Executable, Exit, Kind, Program, Report, Request, Secrets};
 use crate::platform;
 use crate::protocol::{Call, Rpc, Slot, Subject};
-use crate::supervise::{Ending, Incident, Role};
+use crate::provider::{Ending, Incident, Role};
 use crate::value::{Schema, Value, json};
 
 /// A request's values, as far as they can be decoded.

@@ -12,8 +12,8 @@ pub use self::evidence::Values;
 use self::wording::Account;
 use crate::crash::{Folder, Program, Report, Secrets};
 use crate::protocol::{Call, Operation, Reply, Rpc, Slot};
+use crate::provider::{Failure, Incident, Pool};
 use crate::rules::ProviderRules;
-use crate::supervise::{Failure, Incident, Pool};
 
 const MAX_SETTINGS: usize = 32;
 

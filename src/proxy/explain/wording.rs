@@ -9,7 +9,7 @@ use crate::platform::{self, Signal};
 use crate::protocol::{
     CRASHED, Call, Diagnostic, NOT_SENT, OUTCOME_UNKNOWN, Operation, Rpc, Subject,
 };
-use crate::supervise::{Ending, Incident, LaunchError, Role};
+use crate::provider::{Ending, Incident, LaunchError, Role};
 use crate::value::{Path, Step};
 
 /// The report has the rest of a longer message.
