@@ -10,6 +10,8 @@ pub mod triage;
 
 pub mod proxy;
 
+pub mod workspace;
+
 pub mod provider;
 
 pub mod rules;

@@ -10,9 +10,10 @@ use anstyle::{AnsiColor, Style};
 use super::install::Cli;
 use super::probe;
 use crate::cache::Cache;
-use crate::install::{Origin, Refusal, Resolved, Source, Workspace};
+use crate::install::{lost_pins, problems, remember_pins};
 use crate::provider::contain;
 use crate::rules::Rules;
+use crate::workspace::{Origin, Refusal, Resolved, Source, Workspace};
 
 const HEADING: Style = Style::new().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -37,7 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut doctor = Doctor {
         cache: Cache::open(&workspace.env),
         installed: workspace.installed(),
-        problems: workspace.problems().iter().map(|problem| format!("{problem}.")).collect(),
+        problems: problems(&workspace).iter().map(|problem| format!("{problem}.")).collect(),
         report: String::new(),
         workspace,
     };
@@ -104,8 +105,8 @@ impl Doctor {
         if sources.is_empty() {
             self.row("Providers", "none here; run this in a root module to see its own");
         }
-        let lost = workspace.lost_pins(&self.cache);
-        workspace.remember_pins(&self.cache);
+        let lost = lost_pins(&workspace, &self.cache);
+        remember_pins(&workspace, &self.cache);
         for source in sources {
             let provider = source.clone();
             let missing = match lost.iter().find(|pin| pin.source == source) {

@@ -9,9 +9,9 @@ use anyhow::Context as _;
 use crate::cache::Cache;
 use crate::crash::secrets::printable;
 use crate::crash::{Folder, Report, Shape, Suspect, advice};
-use crate::install::{Source, Workspace};
 use crate::rules::fix::{self, Finding, Lead, Proposal, Remedy};
 use crate::rules::{self, Rules};
+use crate::workspace::{Source, Workspace};
 
 /// Propose rules for the recorded crashes, and write them to .tfbrace.hcl
 #[derive(clap::Args)]

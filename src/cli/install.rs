@@ -8,8 +8,9 @@ use anyhow::{Context, ensure};
 
 use crate::cache::Cache;
 use crate::environment::Environment;
-use crate::install::{Flavor, Installer, Plan, Workspace};
+use crate::install::{Installer, Plan, remember_pins};
 use crate::platform;
+use crate::workspace::{Flavor, Workspace};
 
 /// Guard a provider under a plain `terraform` or `tofu`
 ///
@@ -77,7 +78,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     installer.commit(&plan)?;
     let terraform = Workspace { flavor: Flavor::Terraform, ..workspace.clone() };
-    terraform.remember_pins(&Cache::open(&workspace.env));
+    remember_pins(&terraform, &Cache::open(&workspace.env));
 
     for change in &plan.changes {
         let verb = if change.is_needed() { "Now guarding" } else { "Already guarding" };

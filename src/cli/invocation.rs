@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::install::Workspace;
 use crate::rules::{RuleError, Rules};
+use crate::workspace::Workspace;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Invocation {

@@ -27,11 +27,12 @@ use tracing_subscriber::prelude::*;
 
 use crate::cache::Cache;
 use crate::crash::Program;
-use crate::install::{Launch, Origin, Resolved, Workspace};
+use crate::install::Launch;
 use crate::plugin::ProviderLog;
 use crate::provider::Launcher;
 use crate::proxy::{Provider, Proxy};
 use crate::rules::Rules;
+use crate::workspace::{Origin, Resolved, Workspace};
 
 /// Explains, contains and works around crashes of Terraform and OpenTofu providers
 #[derive(Parser)]

@@ -6,11 +6,11 @@ use anyhow::anyhow;
 
 use super::{block_on, guarded};
 use crate::cache::Cache;
-use crate::install::{Resolved, Workspace};
 use crate::plugin::ProviderLog;
 use crate::protocol::{Diagnostic, Schemas, Version};
 use crate::proxy::Proxy;
 use crate::rules::Rules;
+use crate::workspace::{Resolved, Workspace};
 
 pub fn schemas(
     workspace: &Workspace,

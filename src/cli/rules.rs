@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::fix::say;
 use crate::cache::Cache;
-use crate::install::{Resolved, Workspace};
 use crate::rules::{Rule, Rules, Scope, home, parse_version};
+use crate::workspace::{Resolved, Workspace};
 
 /// List the rules in force, and check them against the providers' schemas
 #[derive(clap::Args)]

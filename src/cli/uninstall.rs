@@ -4,7 +4,8 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use crate::cache::Cache;
-use crate::install::{Flavor, Installer, Workspace};
+use crate::install::{Installer, restore_pins};
+use crate::workspace::{Flavor, Workspace};
 
 /// Take out what `install` added
 ///
@@ -36,7 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     if !args.dry_run {
         // Without the override, the next `init` would select the newest version.
-        for pin in workspace.restore_pins(&Cache::open(&workspace.env)).unwrap_or_default() {
+        for pin in restore_pins(&workspace, &Cache::open(&workspace.env)).unwrap_or_default() {
             super::say(pin);
         }
         installer.commit(&plan)?;

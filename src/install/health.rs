@@ -1,8 +1,9 @@
 //! What is wrong with the CLI's files here, apart from providers that cannot be resolved.
 
-use super::config::FileError;
-use super::store::{self, Record};
-use super::{Flavor, Refusal, Source, Workspace, mirrors, package, terragrunt};
+use super::{mirrors, store};
+use crate::workspace::config::FileError;
+use crate::workspace::own_override::{self, Record};
+use crate::workspace::{Flavor, Refusal, Source, Workspace, package};
 
 /// Each text names the cure.
 #[derive(Debug, thiserror::Error)]
@@ -33,31 +34,37 @@ pub enum Problem {
     ProjectMirror { provider: String, flavor: Flavor },
 }
 
-impl Workspace {
-    pub fn problems(&self) -> Vec<Problem> {
-        let (config, installed) = (self.config(), self.installed());
-        let key = |source: &Source| source.key(self.flavor);
-        let mut problems = Vec::from_iter(config.errors().map(Problem::File));
-        let overrides = config.overrides(&self.env);
-        for entry in overrides.iter().filter(|entry| store::is_override(&entry.folder)) {
-            let executable = package::executable(&entry.folder, &entry.source.type_name);
-            problems.extend(match executable.and(Record::read(&entry.folder)) {
-                _ if !installed.contains(&entry.source) => {
-                    Some(Problem::Hidden(key(&entry.source)))
-                }
-                None => Some(Problem::Gone(key(&entry.source))),
-                Some(record) => record.find_tfbrace(&self.env).err().map(Problem::Refusal),
-            });
-        }
-        let Some(any) = installed.first() else { return problems };
-        problems.extend(terragrunt::uses_provider_cache(self).then_some(Problem::TerragruntCache));
-        problems.extend(self.is_legacy().then_some(Problem::Legacy));
-        problems.extend(mirrors::drift(self).iter().map(
-            |(source, is_mendable)| match is_mendable {
-                true => Problem::StaleMirror { provider: key(source), installed: key(any) },
-                false => Problem::ProjectMirror { provider: key(source), flavor: self.flavor },
-            },
-        ));
-        problems
+pub fn problems(workspace: &Workspace) -> Vec<Problem> {
+    let (config, installed) = (workspace.config(), workspace.installed());
+    let key = |source: &Source| source.key(workspace.flavor);
+    let mut problems = Vec::from_iter(config.errors().map(Problem::File));
+    let overrides = config.overrides(&workspace.env);
+    for entry in overrides.iter().filter(|entry| own_override::is_override(&entry.folder)) {
+        let executable = package::executable(&entry.folder, &entry.source.type_name);
+        problems.extend(match executable.and(Record::read(&entry.folder)) {
+            _ if !installed.contains(&entry.source) => Some(Problem::Hidden(key(&entry.source))),
+            None => Some(Problem::Gone(key(&entry.source))),
+            Some(record) => {
+                store::find_tfbrace(&record, &workspace.env).err().map(Problem::Refusal)
+            }
+        });
     }
+    let Some(any) = installed.first() else { return problems };
+    problems.extend(uses_terragrunt_provider_cache(workspace).then_some(Problem::TerragruntCache));
+    problems.extend(workspace.is_legacy().then_some(Problem::Legacy));
+    problems.extend(mirrors::drift(workspace).iter().map(
+        |(source, is_mendable)| match is_mendable {
+            true => Problem::StaleMirror { provider: key(source), installed: key(any) },
+            false => Problem::ProjectMirror { provider: key(source), flavor: workspace.flavor },
+        },
+    ));
+    problems
+}
+
+/// With its provider cache, terragrunt gives the CLI a generated configuration.
+fn uses_terragrunt_provider_cache(workspace: &Workspace) -> bool {
+    let is_on = |name| workspace.env.get(name).is_some() && !workspace.env.is_off(name);
+    let is_unit = workspace.dir.join("terragrunt.hcl").exists();
+    ["TG_PROVIDER_CACHE", "TERRAGRUNT_PROVIDER_CACHE"].into_iter().any(is_on)
+        || is_unit && workspace.dir.join(".terraformrc").exists()
 }

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::config::{Config, ConfigFile, Entries, FileError, Methods};
-use super::store::{self, Ledger, Record, Store};
-use super::{Flavor, InvalidSource, Source, mirrors, small_file};
+use super::edit::{self, Entries, Methods};
+use super::mirrors;
+use super::store::{self, EditedFiles, Store};
 use crate::environment::Environment;
 use crate::platform;
+use crate::workspace::config::{Config, ConfigFile, FileError};
+use crate::workspace::own_override::{self, Record};
+use crate::workspace::{Flavor, InvalidSource, Source, small_file};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -88,7 +91,8 @@ impl Installer {
         tfbrace: &Path,
         binary: Option<&Path>,
     ) -> Result<Plan, InstallError> {
-        if let Some(binary) = binary.filter(|it| which::which(it).is_err() || store::is_tfbrace(it))
+        if let Some(binary) =
+            binary.filter(|it| which::which(it).is_err() || own_override::is_tfbrace(it))
         {
             return Err(InstallError::NotAProvider(binary.into()));
         }
@@ -178,21 +182,22 @@ impl Installer {
             let path = path.to_owned();
             move |error| InstallError::Write { path, error }
         };
-        let mut ledger = self.store.ledger();
+        let mut edited = self.store.edited_files();
         for change in &plan.changes {
-            let known = ledger.files.entry(platform::follow_links(change.path())).or_default();
+            let known = edited.files.entry(platform::follow_links(change.path())).or_default();
             if change.file.own_entries().is_empty() {
                 *known = change.file.original;
             }
             known.had_mark |= change.file.original.had_mark;
         }
         let is_left_in = plan.changes.iter().any(|change| !change.block.is_empty());
-        let prepared = if is_left_in { self.prepare(plan, &mut ledger) } else { Ok(()) };
+        let prepared = if is_left_in { self.prepare(plan, &mut edited) } else { Ok(()) };
         let written = prepared.map_err(failed(&self.store.root)).and_then(|()| {
             plan.changes.iter().filter(|change| change.is_needed()).try_for_each(|change| {
-                let original = ledger.files.get(&platform::follow_links(change.path()));
+                let original = edited.files.get(&platform::follow_links(change.path()));
                 let as_before = original.copied().filter(|_| change.block.is_empty());
-                let written = change.file.write(&change.text, as_before.unwrap_or_default());
+                let written =
+                    edit::write(&change.file, &change.text, as_before.unwrap_or_default());
                 written.map_err(failed(change.path()))
             })
         });
@@ -201,13 +206,13 @@ impl Installer {
         written
     }
 
-    fn prepare(&self, plan: &Plan, ledger: &mut Ledger) -> io::Result<()> {
+    fn prepare(&self, plan: &Plan, edited: &mut EditedFiles) -> io::Result<()> {
         plan.records.iter().try_for_each(|record| self.store.create_override(record))?;
         // A mirror that does not exist fails `init`, but a link that leads nowhere is just empty.
         for (name, target) in mirrors::implied(&self.env) {
             platform::link_folder(&target, &self.store.mirror(&name))?;
         }
-        self.store.save(ledger)
+        self.store.save(edited)
     }
 
     fn change(
@@ -229,7 +234,7 @@ impl Installer {
         let mut exclude = mirrors::exclusions(&self.env, &self.dir);
         exclude.extend(file.own_exclusions().iter().filter_map(private));
         methods.exclude = exclude.iter().map(Source::to_string).collect();
-        let (text, block) = file.with(entries, &methods)?;
+        let (text, block) = edit::with_entries(&file, entries, &methods)?;
         Ok(Change { sources, block, file, text })
     }
 
@@ -260,7 +265,7 @@ impl Installer {
     /// The files in use here, or also elsewhere, that point into a store, with their text.
     fn edited_files(&self, also_elsewhere: bool) -> Vec<(PathBuf, String)> {
         let here = Flavor::ALL.into_iter().flat_map(|flavor| self.config(flavor).files);
-        let elsewhere = self.store.ledger().files.into_keys().filter(|_| also_elsewhere);
+        let elsewhere = self.store.edited_files().files.into_keys().filter(|_| also_elsewhere);
         let mut seen = BTreeSet::new();
         let files = here.chain(elsewhere).filter(|file| seen.insert(platform::follow_links(file)));
         let texts = files.map(|file| (small_file::text(&file), file));

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::store::{self, Record};
-use super::workspace::Survey;
-use super::{Evidence, Flavor, Refusal, Resolved, Source, Workspace, package, pins};
+use super::pins::{self, Evidence};
+use super::store;
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::platform;
+use crate::workspace::own_override::{self, Record};
+use crate::workspace::{Flavor, Refusal, Resolved, Source, Survey, Workspace, package};
 
 pub struct Launch {
     path: PathBuf,
@@ -77,11 +78,11 @@ impl Launch {
             return Ok(());
         };
         // Only the override's own copy hands over, so this cannot loop.
-        if !own.parent().is_some_and(store::is_override) {
+        if !own.parent().is_some_and(own_override::is_override) {
             return Ok(());
         }
-        let current = record.find_tfbrace(env)?;
-        if !store::is_same_build(&own, &current) {
+        let current = store::find_tfbrace(record, env)?;
+        if !own_override::is_same_build(&own, &current) {
             let mut command = std::process::Command::new(&current);
             platform::rename(&mut command, &self.path);
             let error = platform::exec(&mut command).err();

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Flavor, Source, Workspace};
 use crate::environment::Environment;
 use crate::platform;
+use crate::workspace::{Flavor, Source, Workspace};
 
 const IN_PROJECT: &str = "terraform.d/plugins";
 

@@ -1,35 +1,19 @@
-//! The CLI's files: its configuration, lock file and provider directory.
+//! tfbrace's `dev_overrides`: writing and removing them, and being started through them.
 //!
-//! [`Workspace`] finds a provider as the CLI would, and makes the checks that the CLI skips for a
-//! reattached or overridden one. [`Launch`] does so for a start under a provider's name.
+//! [`Installer`] edits the CLI configuration. [`Launch`] finds the provider that a start under its
+//! name stands for.
 
-pub mod config;
+pub mod edit;
 mod health;
 mod installer;
 mod launch;
-mod legacy;
-mod lock;
 mod mirrors;
-mod outline;
-mod package;
 mod pins;
-mod refusal;
-mod requirements;
-mod small_file;
-mod source;
 mod store;
-mod terragrunt;
-mod workspace;
+mod without_overrides;
 
-pub use config::WithoutOverrides;
-pub use health::Problem;
+pub use health::{Problem, problems};
 pub use installer::{Change, InstallError, Installer, Plan};
 pub use launch::Launch;
-pub use legacy::DataView;
-pub use pins::{Evidence, LostPin};
-pub use refusal::Refusal;
-pub use source::{Flavor, InvalidSource, Source};
-pub use workspace::{Origin, Resolved, Workspace};
-
-#[cfg(test)]
-mod tests;
+pub use pins::{LostPin, lost_pins, remember_pins, restore_pins};
+pub use without_overrides::{WithoutOverrides, without_own_overrides};

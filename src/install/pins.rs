@@ -9,12 +9,11 @@ use std::{fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::lock::{self, Lock};
-use super::workspace::Survey;
-use super::{Flavor, Source, outline, package};
 use crate::cache::Cache;
 use crate::platform;
 use crate::rules::parse_version;
+use crate::workspace::lock::{self, Lock};
+use crate::workspace::{Flavor, Source, Survey, Workspace, outline, package};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LostPin {
@@ -45,8 +44,27 @@ impl fmt::Display for LostPin {
     }
 }
 
+/// The lock entries that a plain `init` removed because of tfbrace's overrides.
+pub fn lost_pins(workspace: &Workspace, cache: &Cache) -> Vec<LostPin> {
+    Survey::of(workspace).map_or(vec![], |survey| lost(&survey, cache))
+}
+
+/// Call this before `init`, which would otherwise select the newest versions. Each returned
+/// value displays as a sentence for the user.
+pub fn restore_pins(workspace: &Workspace, cache: &Cache) -> io::Result<Vec<LostPin>> {
+    let lost = lost_pins(workspace, cache);
+    restore(&workspace.dir, &lost).map(|()| lost)
+}
+
+/// Call this after `init`, so that what it selected can be restored.
+pub fn remember_pins(workspace: &Workspace, cache: &Cache) {
+    if let Ok(survey) = Survey::of(workspace) {
+        survey.locks.entries.keys().for_each(|source| remember(&survey, source, cache));
+    }
+}
+
 #[derive(Serialize, Deserialize)]
-struct Sighting {
+struct SeenEntry {
     block: String,
     /// What Git had at the time. If that has changed, a checkout has replaced the entry since.
     in_git: Option<String>,
@@ -57,7 +75,7 @@ fn key(dir: &Path, source: &Source) -> Vec<u8> {
     [source.to_string().as_bytes(), dir.as_os_str().as_encoded_bytes()].join(&0)
 }
 
-fn sighting(dir: &Path, source: &Source, cache: &Cache) -> Option<Sighting> {
+fn seen_entry(dir: &Path, source: &Source, cache: &Cache) -> Option<SeenEntry> {
     serde_json::from_slice(&cache.get("pin", &key(dir, source))?).ok()
 }
 
@@ -68,8 +86,8 @@ fn is_at_risk(survey: &Survey, source: &Source) -> bool {
 pub fn remember(survey: &Survey, source: &Source, cache: &Cache) {
     let (dir, lock) = (&survey.workspace.dir, survey.locks.entries.get(source));
     let Some(Lock { block, .. }) = lock.filter(|_| is_at_risk(survey, source)) else { return };
-    if sighting(dir, source, cache).is_none_or(|seen| seen.block != *block) {
-        let seen = Sighting { block: block.clone(), in_git: in_git(survey, source) };
+    if seen_entry(dir, source, cache).is_none_or(|seen| seen.block != *block) {
+        let seen = SeenEntry { block: block.clone(), in_git: in_git(survey, source) };
         cache.put("pin", &key(dir, source), &serde_json::to_vec(&seen).unwrap_or_default());
     }
 }
@@ -87,7 +105,7 @@ pub fn lost(survey: &Survey, cache: &Cache) -> Vec<LostPin> {
     let pins = missing.filter_map(|source| {
         let in_git = in_git(survey, &source);
         let seen =
-            sighting(dir, &source, cache).filter(|it| in_git.is_none() || it.in_git == in_git);
+            seen_entry(dir, &source, cache).filter(|it| in_git.is_none() || it.in_git == in_git);
         let (block, evidence) = (seen.map(|seen| (seen.block, Evidence::Seen)))
             .or(in_git.map(|block| (block, Evidence::Git)))
             .or_else(|| Some((last_installed(survey, &source, cache)?, Evidence::Package)))?;

@@ -8,16 +8,13 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::config::Original;
-use super::{Refusal, package};
 use crate::environment::Environment;
 use crate::platform;
+use crate::workspace::config::Original;
+use crate::workspace::own_override::{MIRRORS, OVERRIDES, RECORD, ROOT, Record, is_same_build};
+use crate::workspace::{Refusal, package};
 
-const ROOT: &str = "tfbrace";
-const OVERRIDES: &str = "guarded";
-const MIRRORS: &str = "implied-mirrors";
-const RECORD: &str = "tfbrace.json";
-const LEDGER: &str = "edited-files.json";
+const EDITED_FILES: &str = "edited-files.json";
 const LAUNCHER: &str = "launcher";
 const FORMAT_VERSION: u32 = 1;
 
@@ -27,7 +24,7 @@ pub struct Store {
 
 /// The configuration files that mention the store, and what `uninstall` cannot tell from their text.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct EditedFiles {
     format_version: u32,
     pub files: BTreeMap<PathBuf, Original>,
 }
@@ -64,15 +61,15 @@ impl Store {
         link_or_copy(&launcher, &folder.join(name))
     }
 
-    pub fn ledger(&self) -> Ledger {
-        let bytes = fs::read(self.root.join(LEDGER)).unwrap_or_default();
+    pub fn edited_files(&self) -> EditedFiles {
+        let bytes = fs::read(self.root.join(EDITED_FILES)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    pub fn save(&self, ledger: &mut Ledger) -> io::Result<()> {
-        ledger.format_version = FORMAT_VERSION;
+    pub fn save(&self, edited: &mut EditedFiles) -> io::Result<()> {
+        edited.format_version = FORMAT_VERSION;
         fs::create_dir_all(&self.root)?;
-        platform::replace_file(&self.root.join(LEDGER), &serde_json::to_vec_pretty(ledger)?)
+        platform::replace_file(&self.root.join(EDITED_FILES), &serde_json::to_vec_pretty(edited)?)
     }
 
     /// Deletes what none of the given configuration texts mentions. What stays does no harm.
@@ -88,7 +85,7 @@ impl Store {
             let _ = fs::remove_dir(self.root.join(part));
         }
         if texts.is_empty() {
-            let _ = [LAUNCHER, LEDGER].map(|name| fs::remove_file(self.root.join(name)));
+            let _ = [LAUNCHER, EDITED_FILES].map(|name| fs::remove_file(self.root.join(name)));
             let _ = fs::remove_dir(&self.root);
         }
     }
@@ -115,61 +112,27 @@ fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(new, to)
 }
 
-/// What an override stands for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    format_version: u32,
-    /// Without a host, it means the default registry of whichever CLI reads it.
-    pub source: String,
-    /// Where tfbrace was when it was installed.
-    pub tfbrace: PathBuf,
-    /// Runs in place of what the lock file selects.
-    pub binary: Option<PathBuf>,
+/// Where tfbrace is now: where it was, or else on `PATH`.
+pub fn find_tfbrace(record: &Record, env: &Environment) -> Result<PathBuf, Refusal> {
+    let installed = Some(record.tfbrace.clone()).filter(|path| path.is_file());
+    let found = installed.or_else(|| which::which_in("tfbrace", env.get("PATH"), ".").ok());
+    found.ok_or_else(|| Refusal::Moved {
+        address: record.source.clone(),
+        path: record.tfbrace.clone(),
+    })
 }
 
-impl Record {
-    pub fn new(source: String, tfbrace: PathBuf, binary: Option<PathBuf>) -> Self {
-        Self { format_version: FORMAT_VERSION, source, tfbrace, binary }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_releases_list_of_edited_files_can_be_opened() {
+        let root = tempfile::tempdir().unwrap();
+        let text =
+            r#"{"format_version": 1, "files": {"/rc": {"was_absent": true, "had_mark": false}}}"#;
+        fs::write(root.path().join("edited-files.json"), text).unwrap();
+        let store = Store { root: root.path().into() };
+        assert!(store.edited_files().files[Path::new("/rc")].was_absent);
     }
-
-    /// Where tfbrace is now: where it was, or else on `PATH`.
-    pub fn find_tfbrace(&self, env: &Environment) -> Result<PathBuf, Refusal> {
-        let installed = Some(self.tfbrace.clone()).filter(|path| path.is_file());
-        let found = installed.or_else(|| which::which_in("tfbrace", env.get("PATH"), ".").ok());
-        found.ok_or_else(|| Refusal::Moved {
-            address: self.source.clone(),
-            path: self.tfbrace.clone(),
-        })
-    }
-
-    pub fn read(folder: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(folder.join(RECORD)).ok()?).ok()
-    }
-}
-
-/// Judges by the path alone, so that an entry is recognised after its folder was deleted.
-pub fn is_override(path: &Path) -> bool {
-    is_below(path, OVERRIDES)
-}
-
-pub fn is_mirror(path: &Path) -> bool {
-    is_below(path, MIRRORS)
-}
-
-fn is_below(path: &Path, folder: &str) -> bool {
-    path.parent().is_some_and(|parent| parent.ends_with(Path::new(ROOT).join(folder)))
-}
-
-/// Whether two paths hold the same build. A copy made by `install` keeps its modification time.
-pub fn is_same_build(one: &Path, other: &Path) -> bool {
-    let facts = |path| fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).ok();
-    facts(one).is_some_and(|one| Some(one) == facts(other))
-}
-
-/// Whether starting this file would start tfbrace.
-pub fn is_tfbrace(executable: &Path) -> bool {
-    let Ok(real) = fs::canonicalize(executable) else { return false };
-    real.file_stem().is_some_and(|name| name == "tfbrace")
-        || real.parent().is_some_and(is_override)
-        || std::env::current_exe().is_ok_and(|own| is_same_build(&own, &real))
 }

@@ -2,12 +2,12 @@
 
 use tfbrace::crash::executable::FunctionTable;
 use tfbrace::crash::trace::{Reader, Trace};
-use tfbrace::install::config::document::Document;
-use tfbrace::install::config::edit::{self, Entries, Methods};
+use tfbrace::install::edit::{self, Entries, Methods};
 use tfbrace::plugin::Handshake;
 use tfbrace::protocol::{Message, Schemas, Subject, Version, frame};
 use tfbrace::rules::Rules;
 use tfbrace::value::{Type, json, msgpack};
+use tfbrace::workspace::config::document::Document;
 
 pub struct Target {
     pub name: &'static str,

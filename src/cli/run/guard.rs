@@ -18,10 +18,10 @@ use crate::cache::Cache;
 use crate::cli::invocation::{Invocation, Need};
 use crate::cli::{guarded, say};
 use crate::environment::RUN_VARIABLE;
-use crate::install::{DataView, Refusal, Source, Workspace};
 use crate::platform::Listener;
 use crate::plugin::ProviderLog;
 use crate::protocol::Version;
+use crate::workspace::{DataView, Refusal, Source, Workspace};
 
 pub async fn run_unguarded(command: Command) -> anyhow::Result<ExitStatus> {
     let folder = private_dir()?;
@@ -103,7 +103,10 @@ pub async fn run(
 }
 
 /// The providers to guard, and why the others are left to the CLI.
-fn resolve(workspace: &Workspace, cache: &Cache) -> (Vec<crate::install::Resolved>, Vec<Refusal>) {
+fn resolve(
+    workspace: &Workspace,
+    cache: &Cache,
+) -> (Vec<crate::workspace::Resolved>, Vec<Refusal>) {
     let (mut resolved, mut refusals) = (Vec::new(), Vec::new());
     let Some(theirs) = Reattach::of_user(&workspace.env) else { return (resolved, refusals) };
     match workspace.resolve_all(cache) {

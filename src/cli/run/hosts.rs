@@ -16,11 +16,11 @@ use crate::cache::Cache;
 use crate::cli::guarded;
 use crate::cli::invocation::Invocation;
 use crate::environment::Environment;
-use crate::install::{Source, Workspace};
 use crate::platform::{Connection, Process};
 use crate::plugin::ProviderLog;
 use crate::protocol::{Diagnostic, Version};
 use crate::proxy::{self, Proxy};
+use crate::workspace::{Source, Workspace};
 
 pub struct Hosts {
     expected: Workspace,

@@ -24,8 +24,8 @@ use self::session::Session;
 pub use self::stand_in::{is_stand_in, stand_in};
 use super::{block_on, say};
 use crate::environment::Environment;
-use crate::install::Flavor;
 use crate::platform;
+use crate::workspace::Flavor;
 
 /// Guard the providers of every terraform or tofu that COMMAND starts
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Map, Value as Json, json};
 
 use crate::environment::Environment;
-use crate::install::{DataView, Flavor, Source};
 use crate::protocol::Version;
+use crate::workspace::{DataView, Flavor, Source};
 
 const VARIABLE: &str = "TF_REATTACH_PROVIDERS";
 /// Marks tfbrace's own entries. The CLIs ignore fields that they do not know.

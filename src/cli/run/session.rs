@@ -8,8 +8,8 @@ use tempfile::TempDir;
 
 use super::stand_in::real_clis;
 use crate::environment::{Environment, RUN_VARIABLE};
-use crate::install::Flavor;
 use crate::platform;
+use crate::workspace::Flavor;
 
 const GUARDS: &str = "guards";
 

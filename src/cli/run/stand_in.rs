@@ -13,8 +13,9 @@ use crate::cache::Cache;
 use crate::cli::invocation::{Invocation, Need};
 use crate::cli::{block_on, say};
 use crate::environment::{Environment, RUN_VARIABLE};
-use crate::install::{Flavor, Workspace};
+use crate::install::{remember_pins, restore_pins, without_own_overrides};
 use crate::platform;
+use crate::workspace::{Flavor, Workspace};
 
 /// What the stand-ins above this process were asked, as a hash each.
 const CHAIN: &str = "TFBRACE_RUN_CHAIN";
@@ -77,13 +78,12 @@ pub fn run_cli(
         Need::Nothing => become_cli(&workspace.env),
         Need::Installation => {
             let cache = Cache::open(&workspace.env);
-            let hidden = workspace
-                .without_own_overrides()
+            let hidden = without_own_overrides(&workspace)
                 .context("cannot set tfbrace's overrides aside")?;
             let Some(hidden) = hidden else { return become_cli(&workspace.env) };
-            workspace.restore_pins(&cache)?.into_iter().for_each(say);
+            restore_pins(&workspace, &cache)?.into_iter().for_each(say);
             let status = block_on(guard::run_unguarded(command(&real, args, &hidden.env)))?;
-            workspace.remember_pins(&cache);
+            remember_pins(&workspace, &cache);
             status
         }
         _ => block_on(guard::run(workspace, &invocation, &real, args))?,

@@ -1,23 +1,18 @@
 //! The CLI configuration: which files it is made of, and the overrides in them.
 
 pub mod document;
-pub mod edit;
 mod file;
 pub mod syntax;
-#[cfg(test)]
-mod tests;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use document::Document;
-pub(super) use edit::{Entries, Methods};
-pub use file::FileError;
-pub(super) use file::{ConfigFile, Original};
+pub use file::{BYTE_ORDER_MARK, ConfigFile, FileError, Original};
 
-use super::{Flavor, Source};
+use super::source::{Flavor, Source};
 use crate::environment::Environment;
-use crate::platform::{self, SecretFile};
+use crate::platform;
 
 /// A `dev_overrides` entry.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,12 +29,6 @@ pub struct Config {
     pub files: Vec<PathBuf>,
 }
 
-/// An environment that is valid for as long as this value lives.
-pub struct WithoutOverrides {
-    pub env: Environment,
-    _file: SecretFile,
-}
-
 impl Config {
     pub fn load(flavor: Flavor, env: &Environment, launch_dir: &Path) -> Self {
         let chosen = env.get("TF_CLI_CONFIG_FILE").or(env.get("TERRAFORM_CONFIG"));
@@ -52,7 +41,7 @@ impl Config {
     }
 
     /// The CLI reports a file that it cannot parse, and goes on without it.
-    fn documents(&self) -> impl Iterator<Item = Document> {
+    pub fn documents(&self) -> impl Iterator<Item = Document> {
         let files = self.files.iter().filter_map(|file| ConfigFile::read(file).ok());
         files.filter(|file| !file.original.had_mark).map(|file| file.document)
     }
@@ -77,7 +66,7 @@ impl Config {
     }
 
     /// The sources that `direct` leaves out, if the whole block was written by `install`.
-    pub(super) fn own_exclusions(&self) -> Option<Vec<String>> {
+    pub fn own_exclusions(&self) -> Option<Vec<String>> {
         Some(self.documents().find(Document::has_own_installation)?.exclusions())
     }
 
@@ -89,31 +78,6 @@ impl Config {
             Ok(read) => read.original.had_mark.then(|| FileError::Mark { file: file.clone() }),
             Err(error) => Some(error),
         })
-    }
-
-    /// Naming a file hides the others, credentials among them, so all are merged into it.
-    pub fn without_own_overrides(&self, env: &Environment) -> io::Result<Option<WithoutOverrides>> {
-        let documents: Vec<_> = self.documents().collect();
-        if !documents.iter().any(|document| document.own_entries().next().is_some()) {
-            return Ok(None);
-        }
-        let (mut merged, mut has_cache_dir) = (String::new(), false);
-        for document in &documents {
-            let document = edit::remove(document).map_err(io::Error::other)?;
-            // Among files the first one wins, but within a file the last.
-            let hidden = has_cache_dir;
-            for item in document.root.items() {
-                let is_cache_dir = item.name == "plugin_cache_dir";
-                has_cache_dir |= is_cache_dir;
-                if !(is_cache_dir && hidden) {
-                    merged += &document.to_hcl(item);
-                }
-            }
-        }
-        let file = SecretFile::new(&merged)?;
-        let mut env = env.clone();
-        env.set("TF_CLI_CONFIG_FILE", &file.path);
-        Ok(Some(WithoutOverrides { env, _file: file }))
     }
 }
 

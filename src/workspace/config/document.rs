@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::syntax::{self, Item, Kind, Node, SyntaxError};
-use crate::install::store;
+use crate::workspace::own_override;
 
 pub const INSTALLATION: &str = "provider_installation";
 pub const OVERRIDES: &str = "dev_overrides";
@@ -54,7 +54,7 @@ impl Document {
     pub fn has_own_installation(&self) -> bool {
         let is_own_mirror = |method: &Item| {
             let mut paths = entries(method).filter_map(|entry| entry.value.text());
-            paths.any(|path| store::is_mirror(Path::new(path)))
+            paths.any(|path| own_override::is_mirror(Path::new(path)))
         };
         let is_own = |it: &Item| is_own_block(it) || is_own_mirror(it) || it.name == "direct";
         self.methods().iter().any(is_own_mirror) && self.methods().iter().all(is_own)
@@ -116,5 +116,5 @@ pub fn is_own_block(block: &Item) -> bool {
 }
 
 fn is_own_entry(entry: &Item) -> bool {
-    entry.value.text().is_some_and(|folder| store::is_override(Path::new(folder)))
+    entry.value.text().is_some_and(|folder| own_override::is_override(Path::new(folder)))
 }

@@ -7,9 +7,12 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use super::directory::{DATA_DIR_VARIABLE, DEFAULT_DATA_DIR, Workspace};
 use super::lock::{Locks, SELECTIONS};
-use super::workspace::{DATA_DIR_VARIABLE, DEFAULT_DATA_DIR};
-use super::{Origin, Refusal, Resolved, Source, Workspace, requirements};
+use super::refusal::Refusal;
+use super::requirements;
+use super::source::Source;
+use super::survey::{Origin, Resolved};
 use crate::environment::Environment;
 use crate::platform;
 

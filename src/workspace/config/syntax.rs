@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::install::outline::heredoc_length;
+use crate::workspace::outline::heredoc_length;
 
 const MAX_DEPTH: usize = 64;
 

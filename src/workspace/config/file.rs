@@ -1,17 +1,16 @@
-//! A configuration file on disk, read in order to be edited.
+//! A configuration file on disk.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::document::Document;
-use super::edit::{self, Entries, Methods};
 use super::syntax::SyntaxError;
-use crate::install::small_file;
-use crate::platform;
+use crate::workspace::small_file;
 
-const MARK: &str = "\u{feff}";
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -41,7 +40,7 @@ pub struct Original {
 pub struct ConfigFile {
     pub path: PathBuf,
     pub original: Original,
-    pub(super) document: Document,
+    pub document: Document,
 }
 
 impl ConfigFile {
@@ -60,10 +59,10 @@ impl ConfigFile {
             return Err(FileError::Encoding { file: file(), line: index + 1 });
         }
         let text = String::from_utf8_lossy(&bytes);
-        let document = Document::parse(text.strip_prefix(MARK).unwrap_or(&text).into());
+        let document = Document::parse(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text).into());
         Ok(Self {
             path: file(),
-            original: Original { was_absent, had_mark: text.starts_with(MARK) },
+            original: Original { was_absent, had_mark: text.starts_with(BYTE_ORDER_MARK) },
             document: document.map_err(|error| FileError::Syntax { file: file(), error })?,
         })
     }
@@ -76,47 +75,12 @@ impl ConfigFile {
         self.document.root.items().iter().any(|item| item.name == super::document::INSTALLATION)
     }
 
-    pub fn own_entries(&self) -> Entries {
+    pub fn own_entries(&self) -> BTreeMap<String, String> {
         let entries = self.document.own_entries();
         entries.filter_map(|it| Some((it.name.clone(), it.value.text()?.into()))).collect()
     }
 
     pub fn own_exclusions(&self) -> Vec<String> {
         if self.document.has_own_installation() { self.document.exclusions() } else { vec![] }
-    }
-
-    /// The text with exactly these overrides of tfbrace's, and the block that holds them.
-    pub fn with(
-        &self,
-        entries: &Entries,
-        methods: &Methods,
-    ) -> Result<(String, String), FileError> {
-        let irreversible = || FileError::Irreversible { file: self.path.clone() };
-        let bare = edit::remove(&self.document).map_err(|_| irreversible())?;
-        if entries.is_empty() {
-            return Ok((bare.text, String::new()));
-        }
-        let (edited, block) = edit::add(&bare, entries, methods)
-            .map_err(|error| FileError::Syntax { file: self.path.clone(), error })?;
-        let counts = |(source, folder): (&String, &String)| {
-            edited.overrides().any(|entry| entry == (source, folder))
-        };
-        if !entries.iter().all(counts)
-            || edit::remove(&edited).ok().is_none_or(|it| it.text != bare.text)
-        {
-            return Err(irreversible());
-        }
-        Ok((edited.text, block))
-    }
-
-    /// `as_before` gives back what the first edit took away.
-    pub fn write(&self, text: &str, as_before: Original) -> io::Result<()> {
-        let target = platform::follow_links(&self.path);
-        if as_before.was_absent && text.is_empty() {
-            return fs::remove_file(target);
-        }
-        fs::create_dir_all(target.parent().unwrap_or(&target))?;
-        let mark = if as_before.had_mark { MARK } else { "" };
-        platform::replace_file(&target, format!("{mark}{text}").as_bytes())
     }
 }

@@ -6,8 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use super::document::{Document, INSTALLATION, OVERRIDES, is_own_block};
-use super::syntax::{Item, SyntaxError, quote};
+use crate::workspace::config::document::{Document, INSTALLATION, OVERRIDES, is_own_block};
+use crate::workspace::config::syntax::{Item, SyntaxError, quote};
 
 const INDENT: &str = "  ";
 const NOTE: &str = "# Added by `tfbrace install`. `tfbrace uninstall --all` takes it out.";

@@ -1,34 +1,23 @@
 //! The providers of one CLI process, found and checked as that process would.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use semver::Version;
 
-use super::config::{Config, Override, WithoutOverrides};
-use super::lock::{self, Lock, Locks};
-use super::pins::{self, LostPin};
+use super::config::Override;
+use super::directory::Workspace;
+use super::lock::{Lock, Locks};
+use super::own_override::{self, Record};
+use super::package;
+use super::refusal::Refusal;
 use super::requirements::{self, Requirement, Scope};
-use super::store::{self, Record};
-use super::{Flavor, Refusal, Source, package, small_file, terragrunt};
+use super::source::Source;
 use crate::cache::Cache;
-use crate::environment::Environment;
 
-pub(super) const DATA_DIR_VARIABLE: &str = "TF_DATA_DIR";
-pub(super) const DEFAULT_DATA_DIR: &str = ".terraform";
 /// How many providers are hashed at once.
 const THREADS: usize = 16;
-
-#[derive(Clone)]
-pub struct Workspace {
-    pub flavor: Flavor,
-    /// The root module: the absolute working directory after `-chdir`.
-    pub dir: PathBuf,
-    /// The absolute directory in which the CLI was started.
-    pub launch_dir: PathBuf,
-    pub env: Environment,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resolved {
@@ -53,46 +42,6 @@ pub enum Origin {
 }
 
 impl Workspace {
-    pub fn current(flavor: Option<Flavor>) -> Result<Self, Refusal> {
-        Self::at(Path::new("."), flavor)
-    }
-
-    /// The root module in `dir`, or terragrunt's copy of it, in this process's environment. Unless
-    /// a CLI is given, it is the one that wrote the lock file, or else the first that is in use.
-    pub fn at(dir: &Path, flavor: Option<Flavor>) -> Result<Self, Refusal> {
-        let enter = |path: &Path| {
-            path.canonicalize().map_err(|error| Refusal::NoFolder { path: path.into(), error })
-        };
-        let (dir, launch_dir) = (enter(dir)?, enter(Path::new("."))?);
-        let env = Environment::current();
-        let mut here = Self { flavor: Flavor::Terraform, launch_dir, dir, env };
-        here.dir = terragrunt::working_copy(&here).unwrap_or(here.dir);
-        let flavor =
-            flavor.or_else(|| here.locked_by()).unwrap_or_else(|| here.flavors_in_use()[0]);
-        Ok(Self { flavor, ..here })
-    }
-
-    /// The CLIs that are on `PATH`, have a configuration file of their own, or wrote the lock
-    /// file. If none is, Terraform, whose file both read.
-    pub fn flavors_in_use(&self) -> Vec<Flavor> {
-        let main =
-            |flavor| Config::load(flavor, &self.env, &self.launch_dir).files.into_iter().next();
-        let has_own_file = |flavor| {
-            let is_shared = flavor == Flavor::OpenTofu && main(flavor) == main(Flavor::Terraform);
-            !is_shared && main(flavor).is_some_and(|file| file.exists())
-        };
-        let in_use = Vec::from_iter(Flavor::ALL.into_iter().filter(|&flavor| {
-            which::which_in(flavor.command(), self.env.get("PATH"), &self.dir).is_ok()
-                || has_own_file(flavor)
-                || self.locked_by() == Some(flavor)
-        }));
-        if in_use.is_empty() { vec![Flavor::Terraform] } else { in_use }
-    }
-
-    pub fn locked(&self) -> Result<Vec<Source>, Refusal> {
-        Ok(Locks::read(&self.dir, &self.data_dir())?.entries.into_keys().collect())
-    }
-
     /// The providers that are locked or overridden here, whether or not they are needed.
     pub fn providers(&self) -> Result<Vec<Source>, Refusal> {
         Ok(Survey::of(self)?.providers())
@@ -126,87 +75,10 @@ impl Workspace {
         });
         Ok(sources.into_iter().zip(resolved).collect())
     }
-
-    /// `"cloud"` or `"remote"`, if `init` set up a backend that can run plans elsewhere. Whether
-    /// it does is a setting on the server, so a provider may still be configured here.
-    pub fn remote_backend(&self) -> Option<&'static str> {
-        if self.env.get("TF_FORCE_LOCAL_BACKEND").is_some() {
-            return None;
-        }
-        let bytes = std::fs::read(self.data_dir().join("terraform.tfstate")).ok()?;
-        let state: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
-        ["cloud", "remote"].into_iter().find(|&name| state["backend"]["type"] == name)
-    }
-
-    /// The environment in which the CLI sees none of tfbrace's overrides, for `init` and
-    /// `providers lock`. `None` if it sees none as it is.
-    pub fn without_own_overrides(&self) -> std::io::Result<Option<WithoutOverrides>> {
-        self.config().without_own_overrides(&self.env)
-    }
-
-    pub fn config(&self) -> Config {
-        Config::load(self.flavor, &self.env, &self.launch_dir)
-    }
-
-    pub fn data_dir(&self) -> PathBuf {
-        self.dir.join(self.named_data_dir())
-    }
-
-    pub(super) fn named_data_dir(&self) -> &Path {
-        self.env.get(DATA_DIR_VARIABLE).unwrap_or(DEFAULT_DATA_DIR.as_ref()).as_ref()
-    }
-
-    /// The CLI that wrote the lock file.
-    pub fn locked_by(&self) -> Option<Flavor> {
-        let text = small_file::text(&self.dir.join(lock::FILE_NAME));
-        let by = |sign: &dyn Fn(Flavor) -> String| {
-            [Flavor::OpenTofu, Flavor::Terraform].into_iter().find(|&it| text.contains(&sign(it)))
-        };
-        by(&|flavor| format!("\"{} init\"", flavor.command()))
-            .or_else(|| by(&|flavor| format!("\"{}/", flavor.default_host())))
-    }
-
-    /// The providers that the configuration names or implies, whether or not they are locked.
-    pub fn required(&self) -> BTreeSet<Source> {
-        let all = requirements::read(self.flavor, &self.dir, &self.data_dir(), Scope::Implied);
-        all.into_iter().map(|it| it.source).filter(|it| !it.is_built_in()).collect()
-    }
-
-    /// The providers that `install` has this CLI start through tfbrace.
-    pub fn installed(&self) -> BTreeSet<Source> {
-        let overrides = self.config().overrides(&self.env).into_iter();
-        let mut last = BTreeMap::from_iter(overrides.map(|entry| (entry.source, entry.folder)));
-        last.retain(|_, folder| store::is_override(folder));
-        last.into_keys().collect()
-    }
-
-    /// Whether Terraform 0.13 initialised this directory.
-    pub fn is_legacy(&self) -> bool {
-        Locks::read(&self.dir, &self.data_dir()).is_ok_and(|locks| locks.is_legacy)
-    }
-
-    /// The lock entries that a plain `init` removed because of tfbrace's overrides.
-    pub fn lost_pins(&self, cache: &Cache) -> Vec<LostPin> {
-        Survey::of(self).map_or(vec![], |survey| pins::lost(&survey, cache))
-    }
-
-    /// Call this before `init`, which would otherwise select the newest versions. Each returned
-    /// value displays as a sentence for the user.
-    pub fn restore_pins(&self, cache: &Cache) -> std::io::Result<Vec<LostPin>> {
-        let lost = self.lost_pins(cache);
-        pins::restore(&self.dir, &lost).map(|()| lost)
-    }
-
-    /// Call this after `init`, so that what it selected can be restored.
-    pub fn remember_pins(&self, cache: &Cache) {
-        if let Ok(survey) = Survey::of(self) {
-            survey.locks.entries.keys().for_each(|source| pins::remember(&survey, source, cache));
-        }
-    }
 }
 
 /// What has been read of a workspace.
-pub(super) struct Survey<'a> {
+pub struct Survey<'a> {
     pub workspace: &'a Workspace,
     pub overrides: Vec<Override>,
     pub locks: Locks,
@@ -226,7 +98,7 @@ impl<'a> Survey<'a> {
     /// An override of tfbrace's counts only with a binary: else it says nothing of this directory.
     pub fn providers(&self) -> Vec<Source> {
         let overridden = self.overrides.iter().filter(|entry| {
-            !store::is_override(&entry.folder)
+            !own_override::is_override(&entry.folder)
                 || Record::read(&entry.folder).is_some_and(|record| record.binary.is_some())
         });
         let overridden = overridden.map(|entry| &entry.source);
@@ -241,7 +113,7 @@ impl<'a> Survey<'a> {
         let entries = || self.overrides.iter().filter(|entry| entry.source == *source);
         entries().next().is_some()
             && entries().all(|entry| {
-                store::is_override(&entry.folder)
+                own_override::is_override(&entry.folder)
                     && Record::read(&entry.folder).is_none_or(|record| record.binary.is_none())
             })
     }
@@ -268,7 +140,7 @@ impl<'a> Survey<'a> {
     fn overridden(&self, source: &Source, cache: &Cache) -> Result<Option<Resolved>, Refusal> {
         for entry in self.overrides.iter().rev().filter(|entry| entry.source == *source) {
             let folder = self.workspace.dir.join(&entry.folder);
-            if store::is_override(&folder) {
+            if own_override::is_override(&folder) {
                 match Record::read(&folder).and_then(|record| record.binary) {
                     Some(binary) => return self.binary(source, &binary, cache).map(Some),
                     None => continue,
@@ -277,7 +149,7 @@ impl<'a> Survey<'a> {
             let Some(executable) = package::executable(&folder, &source.type_name) else {
                 return Err(Refusal::EmptyOverride { provider: source.clone(), folder });
             };
-            if !store::is_tfbrace(&executable) {
+            if !own_override::is_tfbrace(&executable) {
                 return unlocked(source, executable, Origin::Override, cache).map(Some);
             }
         }
@@ -290,7 +162,7 @@ impl<'a> Survey<'a> {
         binary: &Path,
         cache: &Cache,
     ) -> Result<Resolved, Refusal> {
-        if !binary.is_file() || store::is_tfbrace(binary) {
+        if !binary.is_file() || own_override::is_tfbrace(binary) {
             return Err(Refusal::BinaryGone { provider: source.clone(), binary: binary.into() });
         }
         unlocked(source, binary.into(), Origin::Binary, cache)

@@ -10,7 +10,8 @@ use semver::Version;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Flavor, Source, outline};
+use super::outline;
+use super::source::{Flavor, Source};
 use crate::rules::{Versions, parse_version};
 
 const RESOURCE_KINDS: [&str; 4] = ["resource", "data", "ephemeral", "action"];

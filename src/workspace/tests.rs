@@ -228,33 +228,12 @@ fn the_users_override_keeps_its_binary_and_tfbraces_is_seen_through() {
 }
 
 #[test]
-fn the_configuration_for_init_has_the_credentials_and_no_override_of_tfbraces() {
-    let project = Project::new("1.0.0");
-    assert!(project.workspace.without_own_overrides().unwrap().is_none());
-    let own = r#"dev_overrides { "a/b" = "/x/tfbrace/guarded/a+b" }"#;
-    project.write("home/.terraformrc", &format!("provider_installation {{ {own} direct {{}} }}"));
-    let credentials = r#"{"credentials": {"example.com": {"token": "a/${b"}}}"#;
-    project.write("home/.terraform.d/credentials.tfrc.json", credentials);
-    let without = project.workspace.without_own_overrides().unwrap().unwrap();
-    assert_eq!(
-        fs::read_to_string(without.env.get("TF_CLI_CONFIG_FILE").unwrap()).unwrap(),
-        "provider_installation {  direct {} }\n\
-         \"credentials\" \"example.com\" {\n\"token\" = \"a/$\\u007bb\"\n}\n"
-    );
-}
-
-#[test]
 fn what_the_first_release_stored_can_be_opened() {
     let project = Project::new("1.0.0");
     let record =
         r#"{"format_version": 1, "source": "a/b", "tfbrace": "/bin/tfbrace", "binary": "/b"}"#;
     let folder = project.write("guarded/tfbrace.json", record).with_file_name("");
-    let expected = store::Record::new("a/b".into(), "/bin/tfbrace".into(), Some("/b".into()));
-    assert_eq!(store::Record::read(&folder), Some(expected));
-
-    let ledger =
-        r#"{"format_version": 1, "files": {"/rc": {"was_absent": true, "had_mark": false}}}"#;
-    project.write("edited-files.json", ledger);
-    let store = store::Store { root: project.root.path().into() };
-    assert!(store.ledger().files[&PathBuf::from("/rc")].was_absent);
+    let expected =
+        own_override::Record::new("a/b".into(), "/bin/tfbrace".into(), Some("/b".into()));
+    assert_eq!(own_override::Record::read(&folder), Some(expected));
 }

@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::document::Document;
-use super::edit::{self, Entries, Methods};
-use super::syntax;
+use crate::install::edit::{self, Entries, Methods};
+use crate::workspace::config::document::Document;
+use crate::workspace::config::syntax;
 
 const FOLDER: &str = "/data/tfbrace/guarded/acme+thing";
 

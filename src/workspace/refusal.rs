@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::config::FileError;
-use super::{Flavor, Source};
+use super::source::{Flavor, Source};
 
 /// Each text is one line, since in plugin mode the CLI shows no more than that.
 #[derive(Debug, thiserror::Error)]

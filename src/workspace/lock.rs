@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 use serde::Deserialize;
 
-use super::{Flavor, Refusal, Source, outline, small_file};
+use super::refusal::Refusal;
+use super::source::{Flavor, Source};
+use super::{outline, small_file};
 use crate::platform;
 use crate::rules::parse_version;
 

@@ -1,0 +1,74 @@
+//! A CLI configuration without tfbrace's overrides, for `init` and `providers lock`.
+
+use std::io;
+
+use super::edit;
+use crate::environment::Environment;
+use crate::platform::SecretFile;
+use crate::workspace::Workspace;
+
+/// An environment that is valid for as long as this value lives.
+pub struct WithoutOverrides {
+    pub env: Environment,
+    _file: SecretFile,
+}
+
+/// `None` if the CLI sees none of tfbrace's overrides as it is.
+///
+/// Naming a file hides the others, credentials among them, so all are merged into it.
+pub fn without_own_overrides(workspace: &Workspace) -> io::Result<Option<WithoutOverrides>> {
+    let documents: Vec<_> = workspace.config().documents().collect();
+    if !documents.iter().any(|document| document.own_entries().next().is_some()) {
+        return Ok(None);
+    }
+    let (mut merged, mut has_cache_dir) = (String::new(), false);
+    for document in &documents {
+        let document = edit::remove(document).map_err(io::Error::other)?;
+        // Among files the first one wins, but within a file the last.
+        let hidden = has_cache_dir;
+        for item in document.root.items() {
+            let is_cache_dir = item.name == "plugin_cache_dir";
+            has_cache_dir |= is_cache_dir;
+            if !(is_cache_dir && hidden) {
+                merged += &document.to_hcl(item);
+            }
+        }
+    }
+    let file = SecretFile::new(&merged)?;
+    let mut env = workspace.env.clone();
+    env.set("TF_CLI_CONFIG_FILE", &file.path);
+    Ok(Some(WithoutOverrides { env, _file: file }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::workspace::Flavor;
+
+    #[test]
+    fn the_configuration_for_init_has_the_credentials_and_no_override_of_tfbraces() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path();
+        let workspace = Workspace {
+            flavor: Flavor::Terraform,
+            dir: home.into(),
+            launch_dir: home.into(),
+            env: [("HOME", home)].into_iter().collect(),
+        };
+        assert!(without_own_overrides(&workspace).unwrap().is_none());
+        let own = r#"dev_overrides { "a/b" = "/x/tfbrace/guarded/a+b" }"#;
+        let main = format!("provider_installation {{ {own} direct {{}} }}");
+        fs::write(home.join(".terraformrc"), main).unwrap();
+        let credentials = r#"{"credentials": {"example.com": {"token": "a/${b"}}}"#;
+        fs::create_dir(home.join(".terraform.d")).unwrap();
+        fs::write(home.join(".terraform.d/credentials.tfrc.json"), credentials).unwrap();
+        let without = without_own_overrides(&workspace).unwrap().unwrap();
+        assert_eq!(
+            fs::read_to_string(without.env.get("TF_CLI_CONFIG_FILE").unwrap()).unwrap(),
+            "provider_installation {  direct {} }\n\
+             \"credentials\" \"example.com\" {\n\"token\" = \"a/$\\u007bb\"\n}\n"
+        );
+    }
+}

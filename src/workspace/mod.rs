@@ -1,0 +1,28 @@
+//! The CLI's files: its configuration, lock file, requirements and provider packages.
+//!
+//! [`Workspace`] finds a provider as the CLI would, and makes the checks that the CLI skips for a
+//! reattached or overridden one.
+
+pub mod config;
+mod directory;
+mod legacy;
+pub(crate) mod lock;
+pub(crate) mod outline;
+pub(crate) mod own_override;
+pub(crate) mod package;
+mod refusal;
+mod requirements;
+pub(crate) mod small_file;
+mod source;
+mod survey;
+mod terragrunt;
+
+pub use directory::Workspace;
+pub use legacy::DataView;
+pub use refusal::Refusal;
+pub use source::{Flavor, InvalidSource, Source};
+pub(crate) use survey::Survey;
+pub use survey::{Origin, Resolved};
+
+#[cfg(test)]
+mod tests;
