@@ -36,9 +36,7 @@ impl Folder {
     /// The folder for a CLI that works in `root_module`.
     pub fn locate(environment: &Environment, root_module: &Path) -> Self {
         let chosen = environment.get("TFBRACE_CRASH_DIR").map(Path::new);
-        // Terragrunt works in a copy of the module, which it may delete at any time.
-        let is_copy = |name: &std::ffi::OsStr| name == ".terragrunt-cache";
-        let home: PathBuf = root_module.iter().take_while(|name| !is_copy(name)).collect();
+        let home = super::root_module::outside_terragrunt_cache(root_module);
         Self(home.join(chosen.unwrap_or(Path::new(".tfbrace/crashes"))))
     }
 

@@ -7,6 +7,7 @@ mod history;
 mod outcome;
 mod report;
 mod request;
+pub mod root_module;
 pub mod secrets;
 mod shape;
 mod suspect;

@@ -21,6 +21,11 @@ pub struct Report {
     pub provider: Program,
     /// Its name is `terraform` or `tofu`.
     pub cli: Option<Program>,
+    /// The root module, from the top of its repository. Reports of 0.1.0 lack it and the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub directory: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
     /// Set for a death with no trace.
@@ -137,6 +142,8 @@ impl Report {
             time: Timestamp::now(),
             provider,
             cli: None,
+            directory: None,
+            workspace: None,
             trace: None,
             exit: None,
             contained: false,

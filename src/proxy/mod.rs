@@ -105,6 +105,7 @@ impl Proxy {
                 cli,
                 executable: launcher.executable.clone(),
                 dir: launcher.dir.clone(),
+                env: launcher.env.clone(),
                 folder,
                 rules,
                 secrets,

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::Group;
 use super::format::{code, fenced};
+use crate::crash::root_module::without_home;
 use crate::crash::secrets::{MASK, mask_unseen};
 use crate::crash::trace::{Class, Frame};
 
@@ -62,6 +63,7 @@ pub fn bug_report(group: &Group) -> String {
             _ = writeln!(trace, "{function}(...)");
         }
         if !file.is_empty() {
+            // A provider that the user built names the user in every path.
             _ = writeln!(trace, "\t{}:{line}", without_home(file));
         }
     }
@@ -76,12 +78,4 @@ fn masked(message: &str) -> String {
     static URL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"://[^\s"]+"#).expect("the pattern is valid"));
     URL.replace_all(&mask_unseen(message), format!("://{MASK}")).into_owned()
-}
-
-/// A provider that the user built names the user in every path.
-fn without_home(file: &str) -> std::borrow::Cow<'_, str> {
-    static HOME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\]+").expect("the pattern is valid")
-    });
-    HOME.replace(file, "~")
 }

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 pub use self::evidence::Values;
 use self::wording::Account;
-use crate::crash::{Folder, Program, Report, Secrets};
+use crate::crash::{Folder, Program, Report, Secrets, root_module};
+use crate::environment::Environment;
 use crate::protocol::{Call, Operation, Reply, Rpc, Slot};
 use crate::provider::{Failure, Incident, Pool};
 use crate::rules::ProviderRules;
@@ -22,6 +23,7 @@ pub struct Explainer {
     pub cli: &'static str,
     pub executable: PathBuf,
     pub dir: PathBuf,
+    pub env: Environment,
     pub folder: Folder,
     pub rules: ProviderRules,
     pub secrets: Arc<Secrets>,
@@ -135,6 +137,8 @@ impl Explainer {
             name: self.cli.into(),
             version: settings.first().and_then(|call| call.message.text(1)).map(str::to_owned),
         });
+        report.directory = Some(root_module::directory(&self.env, &self.dir));
+        report.workspace = Some(root_module::workspace(&self.env, &self.dir));
         let shown = |path: &std::path::Path| {
             path.strip_prefix(&self.dir).unwrap_or(path).display().to_string()
         };

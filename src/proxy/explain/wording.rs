@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use super::{Explainer, Values};
-use crate::crash::{self, Cause, Report, Suspect};
+use crate::crash::{self, Cause, Code, Outcome, Report, Suspect};
 use crate::platform::{self, Signal};
 use crate::protocol::{
     CRASHED, Call, Diagnostic, NOT_SENT, OUTCOME_UNKNOWN, Operation, Rpc, Subject,
@@ -29,7 +29,7 @@ impl Account<'_> {
     pub fn of_sent(&self, call: &Call, role: Role, has_state: bool) -> Diagnostic {
         let (doing, suspects) = (doing(call), self.suspects(call));
         let state = format!("State: {}", state(call, has_state, self.explainer.cli));
-        match role {
+        let error = match role {
             Role::Culprit => {
                 let lines = [self.cause(suspects), state, self.next(call, suspects)];
                 let error = self.error(format!("{CRASHED} while {doing}"), &lines);
@@ -64,7 +64,8 @@ impl Account<'_> {
                     format!("{what} Its outcome is unknown.\n\n{state}\n\n{}", self.reference());
                 Diagnostic::error(format!("{OUTCOME_UNKNOWN} while {doing}"), detail)
             }
-        }
+        };
+        coded(error, Code(role, outcome(call, has_state)))
     }
 
     /// The crash came while a child was being started or configured again for this call.
@@ -80,7 +81,8 @@ impl Account<'_> {
                     .into()
             }
         };
-        self.error(format!("{CRASHED} while {stage}"), &[state, next])
+        let error = self.error(format!("{CRASHED} while {stage}"), &[state, next]);
+        coded(error, Code(Role::Culprit, Outcome::NeverSent))
     }
 
     pub fn notice(&self) -> String {
@@ -185,7 +187,10 @@ pub fn unlaunched(incident: &Incident, provider: &str) -> Option<Diagnostic> {
     let detail = format!(
         "{provider} did not start: {error}\n\nState: unchanged. The call was not sent.\nNext: {next}"
     );
-    Some(Diagnostic::error("Provider did not start", detail))
+    Some(coded(
+        Diagnostic::error("Provider did not start", detail),
+        Code(Role::Bystander, Outcome::NeverSent),
+    ))
 }
 
 pub fn refused(call: &Call) -> Diagnostic {
@@ -226,11 +231,26 @@ pub fn unconfigured(call: &Call, provider: &str, errors: &[Diagnostic]) -> Diagn
 pub fn unexplained() -> Diagnostic {
     let detail = "tfbrace could not explain this crash. The outcome of the call is unknown: check the \
                   object before you apply again, and import it if it is new.";
-    Diagnostic::error(CRASHED, detail)
+    coded(Diagnostic::error(CRASHED, detail), Code(Role::Candidate, Outcome::Unknown))
 }
 
 fn unsent(call: &Call, reason: &str) -> Diagnostic {
-    Diagnostic::error(format!("{NOT_SENT}: {}", doing(call)), reason)
+    let error = Diagnostic::error(format!("{NOT_SENT}: {}", doing(call)), reason);
+    coded(error, Code(Role::Bystander, Outcome::NeverSent))
+}
+
+fn coded(error: Diagnostic, code: Code) -> Diagnostic {
+    Diagnostic { detail: format!("{}\n{code}", error.detail), ..error }
+}
+
+fn outcome(call: &Call, has_state: bool) -> Outcome {
+    match (call.rpc(), call.operation()) {
+        (Rpc::ApplyResourceChange, _) if has_state => Outcome::Recorded,
+        (Rpc::ApplyResourceChange, Some(Operation::Create)) => Outcome::MaybeCreated,
+        (Rpc::ApplyResourceChange, _) => Outcome::MaybeChanged,
+        _ if call.method.repeatable => Outcome::Unchanged,
+        _ => Outcome::Unknown,
+    }
 }
 
 /// Such as "creating aws_instance".

@@ -28,6 +28,7 @@ fn the_diagnostic_points_at_the_empty_block() {
         let crash = project.guarded(APPLY).explained_a_crash().says_times(1, "Error: ");
         let [report] = &project.reports()[..] else { panic!("{:?}", project.reports()) };
         assert_eq!(report["format_version"], 1);
+        assert_eq!(report["workspace"], "default");
         crash
             .says("Provider crashed while creating faulty_nested")
             .says("with faulty_nested.a, on main.tf line 4")
@@ -36,6 +37,7 @@ fn the_diagnostic_points_at_the_empty_block() {
             .says("Likely cause: rule[1] is an empty block.")
             .says("State: nothing was recorded")
             .says("tfbrace fix")
+            .says("Code: culprit/maybe-created")
             .says(&format!(
                 "Crash {}, saved in .tfbrace/crashes/",
                 report["fingerprint"].as_str().unwrap()

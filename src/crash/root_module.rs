@@ -1,0 +1,85 @@
+//! Says which root module a crash happened in, in words that mean the same on another machine.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::environment::Environment;
+
+/// Terragrunt works in a copy of the module, which it may delete at any time.
+pub fn outside_terragrunt_cache(root_module: &Path) -> PathBuf {
+    root_module.iter().take_while(|name| *name != ".terragrunt-cache").collect()
+}
+
+/// The top folder of the git checkout that holds `folder`.
+pub fn repository(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// The path from the top of the repository, or else the whole path. It names no home folder.
+pub fn directory(environment: &Environment, root_module: &Path) -> String {
+    let whole = outside_terragrunt_cache(root_module);
+    let home = crate::platform::home(environment).filter(|home| home.parent().is_some());
+    let in_repository = repository(&whole)
+        .filter(|top| top.parent().is_some())
+        .and_then(|top| whole.strip_prefix(top).ok());
+    let path = match (in_repository, home.and_then(|home| whole.strip_prefix(home).ok())) {
+        (Some(path), _) if path.as_os_str().is_empty() => ".".into(),
+        (Some(path), _) => path.to_owned(),
+        (None, Some(path)) => Path::new("~").join(path),
+        (None, None) => whole.clone(),
+    };
+    without_home(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")).into_owned()
+}
+
+/// The workspace that the CLI selects: the variable wins over `workspace select`.
+pub fn workspace(environment: &Environment, root_module: &Path) -> String {
+    let selected = || {
+        let data = environment.get("TF_DATA_DIR").unwrap_or(".terraform".as_ref());
+        let file = root_module.join(data).join("environment");
+        file.is_file().then(|| fs::read_to_string(file).ok())?
+    };
+    let name = environment.text("TF_WORKSPACE").map(str::to_owned).or_else(selected);
+    name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default").into()
+}
+
+/// Writes `~` for anybody's home folder, whose name is a person's.
+pub fn without_home(path: &str) -> std::borrow::Cow<'_, str> {
+    static HOME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:[A-Za-z]:)?(?:[/\\][^/\\]+){0,2}?[/\\](?:home|Users)[/\\][^/\\]+")
+            .expect("the pattern is valid")
+    });
+    HOME.replace(path, "~")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_directory_is_relative_to_the_repository_and_names_no_home() {
+        let top = tempfile::tempdir().unwrap();
+        fs::create_dir(top.path().join(".git")).unwrap();
+        let environment = Environment::from_iter([("HOME", "/srv/ann")]);
+        let of = |path: &Path| directory(&environment, path);
+        assert_eq!(of(top.path()), ".");
+        assert_eq!(of(&top.path().join("prod/db/.terragrunt-cache/a/b")), "prod/db");
+        assert_eq!(of(Path::new("/srv/ann/infra")), "~/infra");
+        assert_eq!(of(Path::new("/mnt/c/Users/bob/infra")), "~/infra");
+        assert_eq!(of(Path::new("/srv/infra")), "/srv/infra");
+    }
+
+    #[test]
+    fn the_workspace_is_the_one_that_the_cli_selects() {
+        let root = tempfile::tempdir().unwrap();
+        let mut environment = Environment::from_iter([("TF_DATA_DIR", "data")]);
+        assert_eq!(workspace(&environment, root.path()), "default");
+        fs::create_dir(root.path().join("data")).unwrap();
+        fs::write(root.path().join("data/environment"), "staging\n").unwrap();
+        assert_eq!(workspace(&environment, root.path()), "staging");
+        environment.set("TF_WORKSPACE", "prod");
+        assert_eq!(workspace(&environment, root.path()), "prod");
+    }
+}
