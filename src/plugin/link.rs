@@ -142,7 +142,14 @@ impl Exchange {
         let body = self.gathered.finish();
         let message = frame::sole_message(&body);
         let undecoded = if message.is_some() { Bytes::new() } else { body };
-        Ok(Reply { method: call.method, headers: self.headers, message, undecoded, trailers })
+        Ok(Reply {
+            method: call.method,
+            headers: self.headers,
+            message,
+            undecoded,
+            trailers,
+            crash: None,
+        })
     }
 
     /// Whether there was more.

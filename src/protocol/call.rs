@@ -26,6 +26,8 @@ pub struct Call {
     /// All of the provider's schemas, for a call that has any value.
     pub schemas: Option<Arc<Schemas>>,
     pub streams: Option<Arc<Streams>>,
+    /// Whether this is the read with which the CLI completes an import. The rules layer sets it.
+    pub follows_import: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +57,15 @@ impl Call {
     /// A call to the head's path, whose request is yet to be filled in.
     pub fn to(head: request::Parts) -> Self {
         let (method, message) = (Method::at(head.uri.path()), Message::default());
-        Self { method, head: head.into(), message, schema: None, schemas: None, streams: None }
+        Self {
+            method,
+            head: head.into(),
+            message,
+            schema: None,
+            schemas: None,
+            streams: None,
+            follows_import: false,
+        }
     }
 
     /// The head of a gRPC request to one of tfbrace's own fixed paths.

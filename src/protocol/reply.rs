@@ -18,6 +18,8 @@ pub struct Reply {
     pub undecoded: Bytes,
     /// `None` if the status came with the headers.
     pub trailers: Option<HeaderMap>,
+    /// The fingerprint of the crash, if this reply stands in for the call that crashed.
+    pub crash: Option<String>,
 }
 
 impl Reply {
@@ -31,7 +33,8 @@ impl Reply {
         // Only metadata can be invalid, and tfbrace's own statuses have none.
         let _ = status.add_header(&mut trailers);
         let headers = [content_type].into_iter().collect();
-        Self { method, headers, message: None, undecoded: Bytes::new(), trailers: Some(trailers) }
+        let (undecoded, trailers) = (Bytes::new(), Some(trailers));
+        Self { method, headers, message: None, undecoded, trailers, crash: None }
     }
 
     /// Nothing but an error. To the CLI this is the one form of failure that keeps both the prior

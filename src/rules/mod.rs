@@ -24,7 +24,7 @@ pub use compare::is_empty;
 pub use error::{Origin, RuleError};
 pub use exchange::{Change, Exchange, Manner, Refusal, Restored, Role, Values};
 pub use files::{FILE_NAME, find_files, home, read_text};
-pub use kinds::{Action, Advice, ApiReply, Editor, Reject, Serialize, Setting};
+pub use kinds::{Action, Advice, ApiReply, Editor, KeepState, Reject, Serialize, Setting};
 pub use route::Route;
 pub use rule::{Notes, Rule, Scope, Stage};
 pub use versions::{Versions, parse_version};

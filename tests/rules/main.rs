@@ -12,6 +12,7 @@ mod drop_empty;
 mod edits;
 mod files;
 mod guards;
+mod keep_state;
 mod manual;
 #[path = "../field/mocks.rs"]
 mod mocks;

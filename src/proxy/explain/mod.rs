@@ -13,7 +13,7 @@ use self::wording::Account;
 use crate::crash::{Folder, Program, Report, Secrets, root_module};
 use crate::environment::Environment;
 use crate::protocol::{Call, Operation, Reply, Rpc, Slot};
-use crate::provider::{Failure, Incident, Pool};
+use crate::provider::{Failure, Incident, Pool, Role};
 use crate::rules::ProviderRules;
 
 const MAX_SETTINGS: usize = 32;
@@ -84,7 +84,8 @@ impl Explainer {
                     reply.push(&error);
                     return *reply;
                 }
-                error
+                let crash = (role == Role::Culprit).then(|| filed.report.fingerprint.clone());
+                return Reply { crash, ..Reply::error(call.method, &error) };
             }
             Failure::Unstarted(incident) => match wording::unlaunched(&incident, &provider) {
                 Some(error) => {

@@ -1,6 +1,8 @@
 //! The layer that applies rules, and the guards that need none.
 
 mod edit;
+mod imports;
+mod keep_state;
 mod order;
 mod plan;
 mod queue;
@@ -10,10 +12,11 @@ mod upgrade;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
+use self::imports::Imports;
 use self::queue::Queues;
 use self::relay::Relays;
 use super::{Concern, Next};
@@ -27,12 +30,15 @@ pub struct Shared {
     queues: Queues,
     /// The summary and detail of each warning given so far.
     said: Mutex<HashSet<(String, String)>>,
+    /// How many states `keep_state` has kept.
+    kept: AtomicUsize,
 }
 
 /// The layer, for one connection.
 pub struct Apply {
     shared: Arc<Shared>,
     relays: Relays,
+    imports: Imports,
     /// Only the plan phase refreshes, which tells its plans from those that an apply repeats.
     has_refreshed: AtomicBool,
     is_stopped: AtomicBool,
@@ -42,7 +48,7 @@ pub struct Apply {
 
 impl Shared {
     pub fn new(rules: ProviderRules) -> Self {
-        Self { rules, queues: Queues::default(), said: Mutex::default() }
+        Self { rules, queues: Queues::default(), said: Mutex::default(), kept: 0.into() }
     }
 
     fn warn_once(&self, reply: &mut Reply, warning: &Diagnostic) {
@@ -86,13 +92,14 @@ impl Apply {
     /// The environment and the directory are those that the provider runs with.
     pub fn new(shared: Arc<Shared>, environment: Environment, directory: PathBuf) -> Self {
         let relays = Relays::new(environment, directory);
-        let (has_refreshed, is_stopped, legacy_types) = Default::default();
-        Self { shared, relays, has_refreshed, is_stopped, legacy_types }
+        let (imports, has_refreshed, is_stopped, legacy_types) = Default::default();
+        Self { shared, relays, imports, has_refreshed, is_stopped, legacy_types }
     }
 }
 
 impl Concern for Apply {
-    async fn handle(&self, call: Call, next: &Next) -> Reply {
+    async fn handle(&self, mut call: Call, next: &Next) -> Reply {
+        call.follows_import = self.imports.is_completed_by(&call);
         match call.rpc() {
             Rpc::ReadResource => self.has_refreshed.store(true, Ordering::Relaxed),
             Rpc::StopProvider => self.is_stopped.store(true, Ordering::Relaxed),
@@ -106,6 +113,10 @@ impl Concern for Apply {
             Some(Stage::Upgrade) => self.upgrade(&call, rules, next).await,
             Some(stage) => self.edit(&call, stage, rules, next).await,
         };
+        self.imports.note(&reply);
+        if let Some(kept) = keep_state::answer(&call, &reply, rules, &self.shared.kept) {
+            reply = kept;
+        }
         if stage == Some(Stage::Plan)
             && let Some(hint) = order::hint(&call, &reply, rules)
         {

@@ -114,7 +114,7 @@ impl Rule {
     pub fn concerns(&self, stage: Stage) -> bool {
         let is_on = |stages: &[Stage]| stages.iter().any(|stage| self.on.contains(stage));
         match (&*self.action, stage) {
-            (Action::Advice(_), _) => false,
+            (Action::Advice(_) | Action::KeepState(_), _) => false,
             (Action::Edit(_) | Action::Reject(_), Stage::Plan) => {
                 is_on(&[Stage::Plan, Stage::Create, Stage::Update, Stage::Delete])
             }

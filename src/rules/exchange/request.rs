@@ -118,6 +118,14 @@ impl<'a> Exchange<'a> {
     }
 }
 
+impl Rule {
+    /// Whether the rule lets this state stand, now that its refresh has hit that crash.
+    pub fn keeps(&self, state: &Value, fingerprint: &str) -> Result<bool, String> {
+        let is_named = matches!(&*self.action, Action::KeepState(it) if it.covers(fingerprint));
+        Ok(is_named && judge(self, [state, state, state, &Value::Null], state)?)
+    }
+}
+
 /// `config` is the configuration's part in what is judged.
 fn judge(rule: &Rule, variables: [&Value; 4], config: &Value) -> Result<bool, String> {
     let Some(when) = &rule.when else { return Ok(true) };

@@ -6,6 +6,7 @@ mod coerce;
 mod drop_empty;
 mod equivalent;
 mod fill;
+mod keep_state;
 mod reject;
 mod serialize;
 mod skip_unchanged;
@@ -17,6 +18,7 @@ use std::fmt::Debug;
 pub use self::advice::Advice;
 pub use self::api_reply::{ApiReply, Setting};
 pub(super) use self::coerce::{Form, convert};
+pub use self::keep_state::KeepState;
 pub use self::reject::Reject;
 pub use self::serialize::Serialize;
 use super::error::{Mistake, RuleError};
@@ -39,6 +41,7 @@ pub(super) static KINDS: &[Kind] = &[
     skip_unchanged::KIND,
     serialize::KIND,
     api_reply::KIND,
+    keep_state::KIND,
     advice::KIND,
 ];
 
@@ -76,6 +79,7 @@ pub enum Action {
     Reject(Reject),
     Serialize(Serialize),
     ApiReply(Box<ApiReply>),
+    KeepState(KeepState),
     Advice(Advice),
 }
 
