@@ -119,32 +119,6 @@ impl ProviderRules {
         self.by_scope.get(scope).map_or(&[], Vec::as_slice)
     }
 
-    /// The advice for a crash with this message and these functions in its trace. Without a type
-    /// name, as in a raw log, that of every type is tried.
-    pub fn known_crashes<'r>(
-        &'r self,
-        type_name: Option<&str>,
-        panic: &str,
-        functions: &[&str],
-    ) -> impl Iterator<Item = (&'r Advice, &'r Notes)> {
-        let in_scope = move |rule: &&Arc<Rule>| {
-            type_name.is_none()
-                || rule.scope == Scope::Provider
-                || rule.scope.type_name() == type_name
-        };
-        advice(self.iter().filter(in_scope)).filter(|(it, _)| it.matches_crash(panic, functions))
-    }
-
-    /// [`Self::known_crashes`] as paragraphs.
-    pub fn advice_for_crash(
-        &self,
-        type_name: Option<&str>,
-        panic: &str,
-        functions: &[&str],
-    ) -> Vec<String> {
-        paragraphs(self.known_crashes(type_name, panic, functions))
-    }
-
     /// What is known about an ordinary error with this text.
     pub fn advice_for_error(&self, scope: &Scope, text: &str) -> Vec<String> {
         let rules = self.for_scope(scope).iter().chain(self.for_scope(&Scope::Provider));
@@ -156,7 +130,7 @@ fn advice<'r>(
     rules: impl Iterator<Item = &'r Arc<Rule>>,
 ) -> impl Iterator<Item = (&'r Advice, &'r Notes)> {
     rules.filter_map(|rule| match &*rule.action {
-        Action::Advice(advice) => Some((advice, &*rule.notes)),
+        Action::Advice(advice) => Some((&**advice, &*rule.notes)),
         _ => None,
     })
 }

@@ -121,9 +121,11 @@ fn advice(details: &Details, pack: &mut Pack) -> Option<Advice> {
         let rules = pack.entry(release).or_insert_with_key(|(name, version)| {
             Rules::builtin().for_provider(name, version.as_deref())
         });
-        let (advice, notes) = rules.known_crashes(None, message, &functions).next()?;
-        let (upstream, fixed_in) = (notes.upstream.clone(), notes.fixed_in.clone());
-        Some(Advice { upstream, fixed_in, workaround: advice.message.clone() })
+        let known = rules.known_crashes(None, message, &functions).into_iter().next()?;
+        let words: Vec<_> =
+            [known.cause, Some(known.next), known.rule].into_iter().flatten().collect();
+        let (upstream, fixed_in) = (known.notes.upstream, known.notes.fixed_in);
+        Some(Advice { upstream, fixed_in, workaround: words.join(" ") })
     })
 }
 

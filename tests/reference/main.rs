@@ -16,5 +16,5 @@ const EMPTY_PLAN: &str = "plan -detailed-exitcode";
 fn offered_rule(file: &str) -> &str {
     let start = file.find("\n        provider ").expect("the advice offers no rule");
     let end = "\n        }\n";
-    &file[start..file.rfind(end).unwrap() + end.len()]
+    &file[start..start + file[start..].find(end).unwrap() + end.len()]
 }

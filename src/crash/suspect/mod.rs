@@ -243,8 +243,12 @@ impl Suspect {
             Cause::NullInJson => "remove the null from the JSON",
             Cause::Absent => "set it",
             Cause::Unknown => "give it a value that is known at plan time",
-            Cause::BlockAdded => "create the object anew with the block, through `-replace`",
-            Cause::BlockRemoved => "keep the block, or create the object anew through `-replace`",
+            Cause::BlockAdded => {
+                "leave the block out, or use `-replace`, which destroys the object and creates it anew"
+            }
+            Cause::BlockRemoved => {
+                "keep the block, or use `-replace`, which destroys the object and creates it anew"
+            }
             Cause::Reordered | Cause::Other => return None,
         })
     }

@@ -6,22 +6,22 @@ provider "bpg/proxmox" {
     advice {
       function = "vmUpdate"
       panic    = "index out of range [0] with length 0"
-      message  = <<-TEXT
-        This version crashes when an `initialization` block is added to an existing VM. If you cannot upgrade, this rule in .tfbrace.hcl gets past the crash. The VM will restart, and a cloud-init drive that it inherited as a clone will be recreated.
-
+      cause    = "This version crashes when an `initialization` block is added to an existing VM."
+      message  = "Upgrade, or let `tfbrace fix` write a rule that gets past the crash and keeps the VM. The VM will restart, and a cloud-init drive that it inherited as a clone will be recreated."
+      rule     = <<-HCL
         provider "bpg/proxmox" {
-          versions = ">= 0.30.0, < 0.74.1"
           resource "proxmox_virtual_environment_vm" {
             fill "initialization" {
-              on     = ["update"]
-              in     = ["prior"]
-              when   = length(planned.initialization) > 0
-              value  = [{ datastore_id = "" }]
-              reason = "The VM restarts to get its cloud-init drive."
+              on       = ["update"]
+              in       = ["prior"]
+              when     = length(planned.initialization) > 0
+              value    = [{ datastore_id = "" }]
+              reason   = "The VM restarts to get its cloud-init drive."
+              fixed_in = "0.74.1"
             }
           }
         }
-      TEXT
+      HCL
       upstream = "https://github.com/bpg/terraform-provider-proxmox/issues/1491"
       fixed_in = "0.74.1"
     }

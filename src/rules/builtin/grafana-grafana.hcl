@@ -3,10 +3,12 @@ provider "grafana/grafana" {
 
   # Not a `reject`: both settings may come from the environment.
   advice {
-    function = "(*ClientRegistry).getClient"
-    panic    = "nil pointer dereference"
-    message  = "The grafana_apps_* resources need `url` and `auth` in the provider block, or GRAFANA_URL and GRAFANA_AUTH. Cloud credentials are not enough."
-    upstream = "https://github.com/grafana/terraform-provider-grafana/pull/2575"
-    fixed_in = "4.27.1"
+    function   = "(*ClientRegistry).getClient"
+    panic      = "nil pointer dereference"
+    before_api = ["create", "update", "delete"]
+    cause      = "The provider has no client for the grafana_apps_* resources, because cloud credentials are not enough for them."
+    message    = "Set `url` and `auth` in the provider block, or GRAFANA_URL and GRAFANA_AUTH."
+    upstream   = "https://github.com/grafana/terraform-provider-grafana/pull/2575"
+    fixed_in   = "4.27.1"
   }
 }

@@ -23,16 +23,20 @@ provider "hashicorp/aws" {
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    function = "autoscaling.expandCapacityReservationSpecification"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "A `capacity_reservation_target` block that names no reservation crashes the provider. Name one, or remove the block."
-    upstream = "https://github.com/hashicorp/terraform-provider-aws/blob/v6.46.0/internal/service/autoscaling/group.go#L3328"
+    function   = "autoscaling.expandCapacityReservationSpecification"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "A `capacity_reservation_target` block that names no reservation crashes the provider."
+    message    = "Name a reservation, or remove the block."
+    upstream   = "https://github.com/hashicorp/terraform-provider-aws/blob/v6.46.0/internal/service/autoscaling/group.go#L3328"
   }
 
   advice {
-    function = "deploy.expandAutoRollbackConfiguration"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `auto_rollback_configuration` block crashes the provider. Set `enabled`, or remove the block."
-    upstream = "https://github.com/hashicorp/terraform-provider-aws/blob/v6.46.0/internal/service/deploy/deployment_group.go#L862"
+    function   = "deploy.expandAutoRollbackConfiguration"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `auto_rollback_configuration` block crashes the provider."
+    message    = "Set `enabled`, or remove the block."
+    upstream   = "https://github.com/hashicorp/terraform-provider-aws/blob/v6.46.0/internal/service/deploy/deployment_group.go#L862"
   }
 }

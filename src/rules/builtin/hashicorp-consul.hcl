@@ -58,47 +58,58 @@ provider "hashicorp/consul" {
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    versions = ">= 2.18.0"
-    function = "preparedQueryDefinitionFromResourceData"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `targets` block crashes the provider. Remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_prepared_query.go#L374"
+    versions   = ">= 2.18.0"
+    function   = "preparedQueryDefinitionFromResourceData"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create", "update"]
+    cause      = "An empty `targets` block crashes the provider."
+    message    = "Remove the empty block."
+    upstream   = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_prepared_query.go#L374"
   }
 
   advice {
-    function = "preparedQueryDefinitionFromResourceData"
-    panic    = "is nil, not string"
-    message  = "An empty string in `datacenters` or `ignore_check_ids` crashes the provider. Supply it, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_prepared_query.go#L357"
+    function   = "preparedQueryDefinitionFromResourceData"
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in `datacenters` or `ignore_check_ids` crashes the provider."
+    message    = "Supply the value, or remove the empty string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_prepared_query.go#L357"
   }
 
   advice {
     versions = ">= 2.19.0"
     function = "ServiceResolverFailoverSetHash"
     panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `targets` block crashes the provider. Remove it."
+    cause    = "An empty `targets` block crashes the provider."
+    message  = "Remove the empty block."
     upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_config_entry_service_resolver.go#L359"
   }
 
   advice {
-    versions = ">= 2.19.0"
-    function = "(*serviceRouter).Decode"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty block in a route crashes the provider. Fill it in: a route with no `match` takes every request."
-    upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_config_entry_service_router.go#L322"
+    versions   = ">= 2.19.0"
+    function   = "(*serviceRouter).Decode"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create", "update"]
+    cause      = "An empty block in a route crashes the provider."
+    message    = "Fill it in: a route with no `match` takes every request."
+    upstream   = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_config_entry_service_router.go#L322"
   }
 
   advice {
-    function = "consul.getToken"
-    panic    = "is nil, not string"
-    message  = "An empty string in `datacenters` crashes the provider. Name the datacenter: an empty list means all of them."
-    upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_acl_token.go#L331"
+    function   = "consul.getToken"
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in `datacenters` crashes the provider."
+    message    = "Name the datacenter: an empty list means all of them."
+    upstream   = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_acl_token.go#L331"
   }
 
   advice {
-    function = "getCatalogRegistration"
-    panic    = "is nil, not string"
-    message  = "An empty string in a list, such as `tags`, crashes the provider. Supply it, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_service.go#L591"
+    function   = "getCatalogRegistration"
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in a list, such as `tags`, crashes the provider."
+    message    = "Supply the value, or remove the empty string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_service.go#L591"
   }
 }

@@ -21,7 +21,8 @@ provider "hashicorp/external" {
   advice {
     function = "dataSourceRead"
     panic    = "is nil, not string"
-    message  = "An empty string in `program` crashes the provider. Filter the list with compact()."
+    cause    = "An empty string in `program` crashes the provider."
+    message  = "Filter the list with compact()."
     upstream = "https://github.com/hashicorp/terraform-provider-external/issues/110"
     fixed_in = "2.2.1"
   }

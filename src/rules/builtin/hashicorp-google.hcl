@@ -54,48 +54,59 @@ provider "hashicorp/google" {
     versions = "< 7.39.0"
     function = "compute.FlattenMetadata"
     panic    = "nil pointer dereference"
-    message  = "The project's metadata holds a key with no value, which this version cannot read. Upgrade, or give that key a value."
+    cause    = "The project's metadata holds a key with no value, which this version cannot read."
+    message  = "Upgrade, or give that key a value."
     upstream = "https://github.com/hashicorp/terraform-provider-google/pull/28008"
     fixed_in = "7.39.0"
   }
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    versions = "< 7.28.0"
-    function = "expandHivePartitioningOptions"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `hive_partitioning_options` block crashes the provider. Remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-google/pull/26846"
-    fixed_in = "7.28.0"
+    versions   = "< 7.28.0"
+    function   = "expandHivePartitioningOptions"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `hive_partitioning_options` block crashes the provider."
+    message    = "Remove the empty block."
+    upstream   = "https://github.com/hashicorp/terraform-provider-google/pull/26846"
+    fixed_in   = "7.28.0"
   }
 
   advice {
-    function = "expandParquetOptions"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `parquet_options` block crashes the provider. Fill it in, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-google/blob/v7.33.0/google/services/bigquery/resource_bigquery_table.go#L2972"
+    function   = "expandParquetOptions"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `parquet_options` block crashes the provider."
+    message    = "Fill in the block, or remove it."
+    upstream   = "https://github.com/hashicorp/terraform-provider-google/blob/v7.33.0/google/services/bigquery/resource_bigquery_table.go#L2972"
   }
 
   advice {
-    function = "expandExternalDataConfiguration"
-    panic    = "is nil, not string"
-    message  = "An empty string in `source_uris` crashes the provider. Supply the URI, or remove the string."
-    upstream = "https://github.com/hashicorp/terraform-provider-google/blob/v7.33.0/google/services/bigquery/resource_bigquery_table.go#L2625"
+    function   = "expandExternalDataConfiguration"
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in `source_uris` crashes the provider."
+    message    = "Supply the URI, or remove the string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-google/blob/v7.33.0/google/services/bigquery/resource_bigquery_table.go#L2625"
   }
 
   advice {
-    function = "expandSqlServerAdvancedMachineFeatures"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `advanced_machine_features` block crashes the provider. Fill it in, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-google/blob/v7.33.0/google/services/sql/resource_sql_database_instance.go#L2190"
+    function   = "expandSqlServerAdvancedMachineFeatures"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `advanced_machine_features` block crashes the provider."
+    message    = "Fill in the block, or remove it."
+    upstream   = "https://github.com/hashicorp/terraform-provider-google/blob/v7.33.0/google/services/sql/resource_sql_database_instance.go#L2190"
   }
 
   advice {
-    versions = "< 7.5.0"
-    function = "storage.expandCors"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `cors` block crashes the provider. Fill it in, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-google/pull/24476"
-    fixed_in = "7.5.0"
+    versions   = "< 7.5.0"
+    function   = "storage.expandCors"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `cors` block crashes the provider."
+    message    = "Fill in the block, or remove it."
+    upstream   = "https://github.com/hashicorp/terraform-provider-google/pull/24476"
+    fixed_in   = "7.5.0"
   }
 }

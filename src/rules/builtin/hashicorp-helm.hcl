@@ -23,7 +23,8 @@ provider "hashicorp/helm" {
     versions = ">= 2.2.0, < 2.7.0"
     function = "dataTemplateRead"
     panic    = "is nil, not string"
-    message  = "An empty string in `show_only` crashes the provider. Remove it."
+    cause    = "An empty string in `show_only` crashes the provider."
+    message  = "Remove the empty string."
     upstream = "https://github.com/hashicorp/terraform-provider-helm/pull/950"
     fixed_in = "2.7.0"
   }

@@ -122,46 +122,58 @@ provider "hashicorp/kubernetes" {
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    versions = ">= 2.9.0"
-    function = "expandIngressV1Rule"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `rule` block crashes the provider. Remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structure_ingress_spec_v1.go#L143"
+    versions   = ">= 2.9.0"
+    function   = "expandIngressV1Rule"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create", "update"]
+    cause      = "An empty `rule` block crashes the provider."
+    message    = "Remove the empty block."
+    upstream   = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structure_ingress_spec_v1.go#L143"
   }
 
   advice {
-    function = "expandResourceQuotaS"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `spec` or `scope_selector` block crashes the provider. Fill it in, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures.go#L336"
+    function   = "expandResourceQuotaS"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `spec` or `scope_selector` block crashes the provider."
+    message    = "Fill in the block, or remove it."
+    upstream   = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures.go#L336"
   }
 
   advice {
-    function = "expandLimitRangeSpec"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `limit` block crashes the provider. Give it a type, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures.go#L488"
+    function   = "expandLimitRangeSpec"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `limit` block crashes the provider."
+    message    = "Give it a type, or remove it."
+    upstream   = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures.go#L488"
   }
 
   advice {
-    function = "expandLocalObjectReferenceArray"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An `image_pull_secrets` block with an empty name crashes the provider. Name the secret, or leave the block out."
-    upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures.go#L610"
+    function   = "expandLocalObjectReferenceArray"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An `image_pull_secrets` block with an empty name crashes the provider."
+    message    = "Name the secret, or leave the block out."
+    upstream   = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures.go#L610"
   }
 
   advice {
-    function = "expandContainerEnvFrom"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty `env_from` block crashes the provider. Fill it in, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures_container.go#L890"
+    function   = "expandContainerEnvFrom"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty `env_from` block crashes the provider."
+    message    = "Fill in the block, or remove it."
+    upstream   = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures_container.go#L890"
   }
 
   advice {
-    function = "expandCapabilitySlice"
-    panic    = "is nil, not string"
-    message  = "An empty string among the capabilities crashes the provider. Name the capability, or remove the string."
-    upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures_container.go#L664"
+    function   = "expandCapabilitySlice"
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string among the capabilities crashes the provider."
+    message    = "Name the capability, or remove the string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structures_container.go#L664"
   }
 }
 
@@ -172,7 +184,8 @@ provider "hashicorp/kubernetes" {
     advice {
       function = "ImportResourceState"
       panic    = "can't create a tftypes.Value"
-      message  = "This version cannot import any manifest. Nothing is wrong with the ID or the object."
+      cause    = "This version cannot import any manifest. Nothing is wrong with the ID or the object."
+      message  = "Upgrade to 2.5.1 or later."
       upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/issues/1440"
       fixed_in = "2.5.1"
     }

@@ -45,19 +45,23 @@ provider "hashicorp/random" {
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    function = "generateRandomBytes"
-    panic    = "argument to Int is <= 0"
-    message  = "The provider crashes when there is no character to choose from. Turn on one of upper, lower, numeric and special."
-    upstream = "https://github.com/hashicorp/terraform-provider-random/pull/551"
-    fixed_in = "3.6.1"
+    function   = "generateRandomBytes"
+    panic      = "argument to Int is <= 0"
+    before_api = ["create"]
+    cause      = "The provider crashes when there is no character to choose from."
+    message    = "Turn on one of upper, lower, numeric and special."
+    upstream   = "https://github.com/hashicorp/terraform-provider-random/pull/551"
+    fixed_in   = "3.6.1"
   }
 
   advice {
-    versions = "< 3.1.3"
-    function = "createStringFunc"
-    panic    = "makeslice: cap out of range"
-    message  = "A negative `length` crashes the provider."
-    upstream = "https://github.com/hashicorp/terraform-provider-random/issues/129"
-    fixed_in = "3.1.3"
+    versions   = "< 3.1.3"
+    function   = "createStringFunc"
+    panic      = "makeslice: cap out of range"
+    before_api = ["create"]
+    cause      = "A negative `length` crashes the provider."
+    message    = "Set a length of 1 or more."
+    upstream   = "https://github.com/hashicorp/terraform-provider-random/issues/129"
+    fixed_in   = "3.1.3"
   }
 }

@@ -13,16 +13,20 @@ provider "hashicorp/tls" {
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    function = "CreateCertRequest"
-    panic    = "is nil, not string"
-    message  = "An empty string in a list, such as `dns_names`, crashes the provider. Supply it, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-tls/blob/v3.1.0/internal/provider/resource_cert_request.go#L111"
+    function   = "CertRequest"
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in a list, such as `dns_names`, crashes the provider."
+    message    = "Supply the value, or remove the empty string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-tls/blob/v3.1.0/internal/provider/resource_cert_request.go#L111"
   }
 
   advice {
-    function = "CreateSelfSignedCert"
-    panic    = "is nil, not string"
-    message  = "An empty string in a list, such as `dns_names`, crashes the provider. Supply it, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-tls/blob/v3.1.0/internal/provider/resource_cert_request.go#L111"
+    function   = "SelfSignedCert"
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in a list, such as `dns_names`, crashes the provider."
+    message    = "Supply the value, or remove the empty string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-tls/blob/v3.1.0/internal/provider/resource_cert_request.go#L111"
   }
 }

@@ -99,7 +99,8 @@ provider "hashicorp/vault" {
       versions = "< 3.1.0"
       function = "identityGroupPoliciesRead"
       panic    = "is nil, not []interface {}"
-      message  = "The group has no policies in Vault, which this version cannot read. Upgrade, or give the group a policy by hand."
+      cause    = "The group has no policies in Vault, which this version cannot read."
+      message  = "Upgrade, or give the group a policy by hand."
       upstream = "https://github.com/hashicorp/terraform-provider-vault/pull/1245"
       fixed_in = "3.1.0"
     }
@@ -109,7 +110,8 @@ provider "hashicorp/vault" {
   advice {
     function = "policyDecodeConfigListOfStrings"
     panic    = "is nil, not string"
-    message  = "An empty string in a list of vault_policy_document crashes the provider. Do not just remove it from a `value`: to Vault, an empty list means every value."
+    cause    = "An empty string in a list of vault_policy_document crashes the provider."
+    message  = "Do not just remove it from a `value`: to Vault, an empty list means every value."
     upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/data_source_policy_document.go#L292"
   }
 
@@ -117,62 +119,95 @@ provider "hashicorp/vault" {
     versions = ">= 5.4.0"
     function = "expandAuthMethodTune"
     panic    = "is nil, not map[string]interface {}"
-    message  = "A `tune` block with no setting crashes the provider after the mount is made. Remove the block, and import the mount."
+    cause    = "A `tune` block with no setting crashes the provider, after the mount is made."
+    message  = "Remove the block, or set something in it. If the mount is not in the state, import it then."
     upstream = "https://github.com/hashicorp/terraform-provider-vault/issues/2973"
   }
 
   advice {
-    function = "azureAuthBackendRole"
-    panic    = "is nil, not string"
-    message  = "An empty string in a `bound_` list crashes the provider. Give it a value: an empty list is no constraint."
-    upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_azure_auth_backend_role.go#L136"
+    function   = "azureAuthBackendRole"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in a `bound_` list crashes the provider."
+    message    = "Give it a value: an empty list is no constraint."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_azure_auth_backend_role.go#L136"
   }
 
   advice {
-    versions = "< 3.5.0"
-    function = "databaseSecretBackendConnection"
-    panic    = "is nil, not string"
-    message  = "An empty string in `allowed_roles` crashes the provider. Name the role, or remove the string."
-    upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v3.0.1/vault/resource_database_secret_backend_connection.go#L706"
+    versions   = "< 3.5.0"
+    function   = "databaseSecretBackendConnection"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in `allowed_roles` crashes the provider."
+    message    = "Name the role, or remove the string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_database_secret_backend_connection.go#L2122"
   }
 
+  advice {
+    versions   = ">= 3.5.0"
+    function   = "writeDatabaseSecretConfig"
+    except     = ["databaseSecretsMount"]
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in `allowed_roles` crashes the provider."
+    message    = "Name the role, or remove the string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_database_secret_backend_connection.go#L2122"
+  }
+
+  # This resource makes its mount first.
   advice {
     versions = ">= 3.5.0"
-    function = "writeDatabaseSecretConfig"
+    function = "databaseSecretsMount"
+    except   = ["Read"]
     panic    = "is nil, not string"
-    message  = "An empty string in `allowed_roles` crashes the provider. Name the role, or remove the string."
+    cause    = "An empty string in `allowed_roles` crashes the provider."
+    message  = "Name the role, or remove the string."
     upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_database_secret_backend_connection.go#L2122"
   }
 
   advice {
-    function = "kubernetesAuthBackendConfig"
-    panic    = "is nil, not string"
-    message  = "An empty string in `pem_keys` crashes the provider. Supply the key, or leave the list out."
-    upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_kubernetes_auth_backend_config.go#L190"
+    function   = "kubernetesAuthBackendConfig"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in `pem_keys` crashes the provider."
+    message    = "Supply the key, or leave the list out."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_kubernetes_auth_backend_config.go#L190"
   }
 
   advice {
-    versions = ">= 3.17.0"
-    function = "pkiSecretBackendCertCreate"
-    panic    = "is nil, not string"
-    message  = "An empty string among the names of the certificate crashes the provider. Supply the name, or remove the string."
-    upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/util/util.go#L48"
+    versions   = ">= 3.17.0"
+    function   = "pkiSecretBackendCertCreate"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string among the names of the certificate crashes the provider."
+    message    = "Supply the name, or remove the string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/util/util.go#L48"
   }
 
   advice {
-    versions = "< 3.21.0"
-    function = "pkiSecretBackendRole"
-    panic    = "is nil, not string"
-    message  = "An empty string in a list, such as `allowed_domains`, crashes the provider. Remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-vault/pull/2036"
-    fixed_in = "3.21.0"
+    versions   = "< 3.21.0"
+    function   = "pkiSecretBackendRole"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in a list, such as `allowed_domains`, crashes the provider."
+    message    = "Remove the empty string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/pull/2036"
+    fixed_in   = "3.21.0"
   }
 
   advice {
-    versions = ">= 4.3.0"
-    function = "vault.pluginWrite"
-    panic    = "is nil, not string"
-    message  = "An empty string in `args` or `env` crashes the provider. Supply it, or remove it."
-    upstream = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_plugin.go#L164"
+    versions   = ">= 4.3.0"
+    function   = "vault.pluginWrite"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create", "update"]
+    cause      = "An empty string in `args` or `env` crashes the provider."
+    message    = "Supply the value, or remove the empty string."
+    upstream   = "https://github.com/hashicorp/terraform-provider-vault/blob/v5.9.0/vault/resource_plugin.go#L164"
   }
 }

@@ -64,7 +64,8 @@ provider "hashicorp/vsphere" "vmware/vsphere" {
   advice {
     function = "DropSliceItem"
     panic    = "slice bounds out of range"
-    message  = "This version pairs `vsan_disk_group` blocks wrongly on every update. Do not reorder them to get past the crash: the orders that do not crash remove a disk group. Upgrade to 2.3.0 or later."
+    cause    = "This version pairs `vsan_disk_group` blocks wrongly on every update."
+    message  = "Do not reorder them to get past the crash: the orders that do not crash remove a disk group. Upgrade to 2.3.0 or later."
     upstream = "https://github.com/hashicorp/terraform-provider-vsphere/issues/1205"
     fixed_in = "2.3.0"
   }

@@ -44,33 +44,43 @@ provider "integrations/github" {
 
   # For the crashes that still happen: in an update, or without tfbrace, for `triage` to explain.
   advice {
-    versions = ">= 5.19.0"
-    function = "resourceGithubActionsRunnerGroup"
-    panic    = "is nil, not string"
-    message  = "An empty string in `selected_workflows` crashes the provider. Name the workflow, or remove the string."
-    upstream = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/resource_github_actions_runner_group.go#L110"
+    versions   = ">= 5.19.0"
+    function   = "resourceGithubActionsRunnerGroup"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in `selected_workflows` crashes the provider."
+    message    = "Name the workflow, or remove the string."
+    upstream   = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/resource_github_actions_runner_group.go#L110"
   }
 
   advice {
-    function = "RepositoryOIDCSubjectClaimCustomizationTemplate"
-    panic    = "is nil, not string"
-    message  = "An empty string in `include_claim_keys` crashes the provider. Name the claim, or remove the string."
-    upstream = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/resource_github_actions_repository_oidc_subject_claim_customization_template.go#L71"
+    function   = "RepositoryOIDCSubjectClaimCustomizationTemplate"
+    except     = ["Read"]
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in `include_claim_keys` crashes the provider."
+    message    = "Name the claim, or remove the string."
+    upstream   = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/resource_github_actions_repository_oidc_subject_claim_customization_template.go#L71"
   }
 
   advice {
-    versions = ">= 5.35.0"
-    function = "github.expandConditions"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "A `ref_name` block with no pattern crashes the provider. Include one."
-    upstream = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/respository_rules_utils.go#L90"
+    versions   = ">= 5.35.0"
+    function   = "github.expandConditions"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "A `ref_name` block with no pattern crashes the provider."
+    message    = "Include a pattern, such as \"~ALL\" or \"~DEFAULT_BRANCH\"."
+    upstream   = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/respository_rules_utils.go#L90"
   }
 
   advice {
-    versions = ">= 5.35.0"
-    function = "github.expandRules"
-    panic    = "is nil, not string"
-    message  = "An empty string in `required_deployment_environments` crashes the provider. Name the environment, or remove the string."
-    upstream = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/respository_rules_utils.go#L248"
+    versions   = ">= 5.35.0"
+    function   = "github.expandRules"
+    panic      = "is nil, not string"
+    before_api = ["create"]
+    cause      = "An empty string in `required_deployment_environments` crashes the provider."
+    message    = "Name the environment, or remove the string."
+    upstream   = "https://github.com/integrations/terraform-provider-github/blob/v5.45.0/github/respository_rules_utils.go#L248"
   }
 }

@@ -26,14 +26,17 @@ provider "kreuzwerker/docker" {
     versions = ">= 2.16.0, < 3.3.0"
     function = "provider.configure"
     panic    = "is nil, not string"
-    message  = "An empty string in `ssh_opts` crashes the provider. Remove it."
+    cause    = "An empty string in `ssh_opts` crashes the provider."
+    message  = "Remove the empty string."
     upstream = "https://github.com/kreuzwerker/terraform-provider-docker/blob/v3.0.2/internal/provider/provider.go#L178"
   }
 
   advice {
-    function = "createServiceTaskSpec"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "An empty block in `task_spec` crashes the provider. Fill it in, or remove it."
-    upstream = "https://github.com/kreuzwerker/terraform-provider-docker/blob/v4.2.0/internal/provider/resource_docker_service_structures.go#L998"
+    function   = "createServiceTaskSpec"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "An empty block in `task_spec` crashes the provider."
+    message    = "Fill in the block, or remove it."
+    upstream   = "https://github.com/kreuzwerker/terraform-provider-docker/blob/v4.2.0/internal/provider/resource_docker_service_structures.go#L998"
   }
 }

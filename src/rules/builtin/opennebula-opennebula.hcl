@@ -43,11 +43,13 @@ provider "OpenNebula/opennebula" {
   }
 
   advice {
-    versions = "< 1.4.1"
-    function = "generateVMTemplate"
-    panic    = "is nil, not map[string]interface {}"
-    message  = "A `cpumodel` block with an empty model crashes the provider. Name a model, or remove the block."
-    upstream = "https://github.com/OpenNebula/terraform-provider-opennebula/issues/530"
-    fixed_in = "1.4.1"
+    versions   = "< 1.4.1"
+    function   = "generateVMTemplate"
+    panic      = "is nil, not map[string]interface {}"
+    before_api = ["create"]
+    cause      = "A `cpumodel` block with an empty model crashes the provider."
+    message    = "Name a model, or remove the block."
+    upstream   = "https://github.com/OpenNebula/terraform-provider-opennebula/issues/530"
+    fixed_in   = "1.4.1"
   }
 }

@@ -1,38 +1,65 @@
 //! `advice`: a note for a known crash or error. It changes no call.
 
 use super::{Action, Kind, Labels};
+use crate::protocol::Operation;
+
+const SETTINGS: [&str; 8] =
+    ["message", "cause", "rule", "before_api", "function", "except", "panic", "error"];
+const OPERATIONS: [(&str, Operation); 3] =
+    [("create", Operation::Create), ("update", Operation::Update), ("delete", Operation::Delete)];
 
 pub const KIND: Kind = Kind {
     labels: Labels::None,
-    ..Kind::new("advice", &["message", "function", "panic", "error"], |settings| {
-        let message =
-            settings.text("message")?.ok_or_else(|| settings.missing("message", "\"…\""))?;
-        let (function, panic) = (settings.text("function")?, settings.text("panic")?);
-        let error = settings.text("error")?;
-        if error.is_some() == (function.is_some() || panic.is_some()) {
+    ..Kind::new("advice", &SETTINGS, |settings| {
+        let advice = Advice {
+            message: (settings.text("message")?)
+                .ok_or_else(|| settings.missing("message", "\"…\""))?,
+            cause: settings.text("cause")?,
+            rule: settings.text("rule")?,
+            before_api: settings.choices("before_api", &OPERATIONS)?.unwrap_or_default(),
+            function: settings.text("function")?,
+            except: settings.texts("except")?.unwrap_or_default(),
+            panic: settings.text("panic")?,
+            error: settings.text("error")?,
+        };
+        let is_for_error = advice.error.is_some();
+        if is_for_error == (advice.function.is_some() || advice.panic.is_some()) {
             return Err(settings.header().error(
                 "advice is for either a crash or an error",
                 "set `function` or `panic` for a crash, or `error` for an ordinary error",
             ));
         }
-        Ok(Action::Advice(Advice { message, function, panic, error }))
+        let mut for_crashes = ["cause", "rule", "before_api", "except"].into_iter();
+        match for_crashes.find(|name| is_for_error && settings.expression(name).is_some()) {
+            Some(name) => Err(settings
+                .at(name)
+                .error(format!("`{name}` is only for a crash"), "say it in `message`")),
+            None => Ok(Action::Advice(Box::new(advice))),
+        }
     })
 };
 
 #[derive(Debug)]
 pub struct Advice {
+    /// What to do.
     pub message: String,
+    pub cause: Option<String>,
+    /// The text of a rule file. It is parsed only when `fix` offers it.
+    pub rule: Option<String>,
+    pub before_api: Vec<Operation>,
     function: Option<String>,
+    except: Vec<String>,
     panic: Option<String>,
     error: Option<String>,
 }
 
 impl Advice {
     pub fn matches_crash(&self, panic: &str, functions: &[&str]) -> bool {
+        let is_in_trace = |part: &String| functions.iter().any(|it| it.contains(part));
         self.error.is_none()
             && self.panic.as_ref().is_none_or(|part| panic.contains(part))
-            && (self.function.as_ref())
-                .is_none_or(|part| functions.iter().any(|it| it.contains(part)))
+            && self.function.as_ref().is_none_or(is_in_trace)
+            && !self.except.iter().any(is_in_trace)
     }
 
     pub fn matches_error(&self, text: &str) -> bool {

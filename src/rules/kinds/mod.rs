@@ -80,7 +80,7 @@ pub enum Action {
     Serialize(Serialize),
     ApiReply(Box<ApiReply>),
     KeepState(KeepState),
-    Advice(Advice),
+    Advice(Box<Advice>),
 }
 
 #[derive(Debug)]
