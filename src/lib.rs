@@ -4,6 +4,8 @@
 
 pub mod cli;
 
+mod host;
+
 pub mod install;
 
 pub mod triage;

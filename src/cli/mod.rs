@@ -3,9 +3,7 @@
 mod doctor;
 mod fix;
 mod install;
-mod invocation;
 mod manual;
-mod plugin;
 pub mod probe;
 mod rules;
 mod run;
@@ -13,26 +11,16 @@ mod triage;
 mod uninstall;
 
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::Context;
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::cache::Cache;
-use crate::crash::Program;
+use crate::host::{self, say};
 use crate::install::Launch;
-use crate::plugin::ProviderLog;
-use crate::provider::Launcher;
-use crate::proxy::{Provider, Proxy};
-use crate::rules::Rules;
-use crate::workspace::{Origin, Resolved, Workspace};
 
 /// Explains, contains and works around crashes of Terraform and OpenTofu providers
 #[derive(Parser)]
@@ -69,15 +57,15 @@ enum Command {
 pub fn main() -> ExitCode {
     let mut args = std::env::args_os();
     let started_as = args.next().unwrap_or_default();
-    if started_as == run::witness::NAME {
-        return run::witness::main();
+    if started_as == host::group_probe::NAME {
+        return host::group_probe::main();
     }
     start_logging();
-    if let Some(flavor) = run::is_stand_in(Path::new(&started_as)) {
-        return run::stand_in(flavor, &args.collect::<Vec<OsString>>());
+    if let Some(flavor) = host::is_stand_in(Path::new(&started_as)) {
+        return host::exit_code(host::stand_in(flavor, &args.collect::<Vec<OsString>>()));
     }
     if let Some(launch) = Launch::detect(Path::new(&started_as)) {
-        return plugin::serve(&launch);
+        return host::plugin::serve(&launch);
     }
     let outcome = match Cli::parse().command {
         Command::Run(args) => Ok(run::run(args)),
@@ -104,42 +92,4 @@ fn start_logging() {
             .log_internal_errors(false);
         tracing_subscriber::registry().with(own).with(EnvFilter::new(filter)).with(lines).init();
     }
-}
-
-/// A line on stderr, which may have been closed.
-fn say(text: impl Display) {
-    let _ = writeln!(anstream::stderr(), "tfbrace: {text}");
-}
-
-/// One thread serves every call. It is also the one that starts the children, which the kernel
-/// ends when it does.
-fn block_on<T>(work: impl Future<Output = T>) -> anyhow::Result<T> {
-    crate::platform::raise_descriptor_limit();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    Ok(runtime
-        .context("cannot start. Check the limits on open files and processes")?
-        .block_on(work))
-}
-
-/// The proxy for a provider, as the workspace's CLI would run it.
-fn guarded(
-    workspace: &Workspace,
-    found: Resolved,
-    log: ProviderLog,
-    rules: &Rules,
-    cache: &Cache,
-) -> Arc<Proxy> {
-    let provider = Provider {
-        program: Program { name: found.source.to_string(), version: found.version },
-        // Any other executable may be a script, which stays the same when its provider changes.
-        digest: (found.origin == Origin::Locked).then_some(found.digest),
-        launcher: Launcher {
-            executable: found.executable,
-            dir: workspace.dir.clone(),
-            env: workspace.env.clone(),
-            log: log.into(),
-        },
-        cli: workspace.flavor.command(),
-    };
-    Proxy::new(provider, rules, cache)
 }

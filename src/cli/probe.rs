@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 
-use super::{block_on, guarded};
 use crate::cache::Cache;
+use crate::host::{block_on, guarded};
 use crate::plugin::ProviderLog;
 use crate::protocol::{Diagnostic, Schemas, Version};
 use crate::proxy::Proxy;

@@ -15,6 +15,14 @@ pub struct Launch {
     record: Option<Record>,
 }
 
+/// What is known of the CLI process that launched tfbrace.
+pub struct Caller {
+    pub flavor: Option<Flavor>,
+    pub saves_plan: bool,
+    /// Whether it holds the lock file to the version constraints of its directory.
+    pub checks_constraints: bool,
+}
+
 impl Launch {
     /// `None` unless `argv0` is named as a provider is.
     pub fn detect(argv0: &Path) -> Option<Self> {
@@ -27,16 +35,13 @@ impl Launch {
     /// so call this before anything else is started.
     pub fn resolve(
         &self,
+        caller: &Caller,
         env: &Environment,
         cache: &Cache,
     ) -> Result<(Workspace, Resolved), Refusal> {
         self.hand_over_to_upgrade(env)?;
         let dir = std::env::current_dir()
             .map_err(|error| Refusal::Unreadable { path: ".".into(), error })?;
-        let platform::Process { executable, command, .. } = platform::Process::parent();
-        let command = Vec::from_iter(command.iter().map(|word| word.display().to_string()));
-        let named = Flavor::of_program(&executable)
-            .or_else(|| Flavor::of_program(Path::new(command.first()?)));
         let mut workspace = Workspace {
             flavor: Flavor::Terraform,
             // `-chdir` leaves the shell's `PWD` as it was.
@@ -44,7 +49,8 @@ impl Launch {
             dir,
             env: env.clone(),
         };
-        workspace.flavor = named.or_else(|| workspace.locked_by()).unwrap_or(Flavor::Terraform);
+        workspace.flavor =
+            caller.flavor.or_else(|| workspace.locked_by()).unwrap_or(Flavor::Terraform);
 
         let mut survey = Survey::of(&workspace)?;
         let source = self.source(workspace.flavor, &survey.providers())?;
@@ -53,10 +59,10 @@ impl Launch {
             return Ok((workspace, resolved));
         }
         if !survey.locks.entries.contains_key(&source) {
-            mend_lock_file(&survey, &source, saves_plan(&command, env), cache)?;
+            mend_lock_file(&survey, &source, caller.saves_plan, cache)?;
             survey = Survey::of(&workspace)?;
         }
-        let resolved = survey.resolve(&source, checks_constraints(&command), cache)?;
+        let resolved = survey.resolve(&source, caller.checks_constraints, cache)?;
         pins::remember(&survey, &source, cache);
         Ok((workspace, resolved))
     }
@@ -108,34 +114,4 @@ fn mend_lock_file(
     }
     // The CLI has read the file already, and would save a plan that disagrees with it.
     if saves_plan { Err(Refusal::PinRestored { provider, version }) } else { Ok(()) }
-}
-
-fn saves_plan(command: &[String], env: &Environment) -> bool {
-    let added = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(|name| env.text(name).unwrap_or_default());
-    command
-        .iter()
-        .map(String::as_str)
-        .chain(added)
-        .any(|words| words.split([' ', '=']).any(|word| matches!(word, "-out" | "--out")))
-}
-
-/// The CLI holds the lock file to the working directory's constraints only when it plans from
-/// that directory. A saved plan carries its own configuration, which was checked when it was made.
-fn checks_constraints(command: &[String]) -> bool {
-    let mut words = command.iter().skip(1).filter(|word| !word.starts_with('-'));
-    match words.next().map(String::as_str) {
-        Some("validate" | "show" | "providers" | "test") => false,
-        Some("apply") => !command.last().is_some_and(|last| is_saved_plan(Path::new(last))),
-        _ => true,
-    }
-}
-
-/// A plan is a zip archive, or JSON under OpenTofu's encryption. Another option's value may be
-/// a file too, so the content decides.
-fn is_saved_plan(path: &Path) -> bool {
-    use std::io::Read;
-    let mut start = Vec::new();
-    path.is_file()
-        && std::fs::File::open(path).and_then(|file| file.take(8).read_to_end(&mut start)).is_ok()
-        && (start.starts_with(b"PK\x03\x04") || start.starts_with(b"{\"meta\":"))
 }

@@ -14,6 +14,6 @@ mod without_overrides;
 
 pub use health::{Problem, problems};
 pub use installer::{Change, InstallError, Installer, Plan};
-pub use launch::Launch;
+pub use launch::{Caller, Launch};
 pub use pins::{LostPin, lost_pins, remember_pins, restore_pins};
 pub use without_overrides::{WithoutOverrides, without_own_overrides};

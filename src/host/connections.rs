@@ -11,10 +11,10 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
+use super::arguments::Invocation;
+use super::proxies::guarded;
 use super::reattach;
 use crate::cache::Cache;
-use crate::cli::guarded;
-use crate::cli::invocation::Invocation;
 use crate::environment::Environment;
 use crate::platform::{Connection, Process};
 use crate::plugin::ProviderLog;
@@ -22,7 +22,7 @@ use crate::protocol::{Diagnostic, Version};
 use crate::proxy::{self, Proxy};
 use crate::workspace::{Source, Workspace};
 
-pub struct Hosts {
+pub struct Connections {
     expected: Workspace,
     cache: Cache,
     all: Mutex<Vec<Host>>,
@@ -36,7 +36,7 @@ struct Host {
     proxies: BTreeMap<Source, Arc<Proxy>>,
 }
 
-impl Hosts {
+impl Connections {
     pub fn new(expected: Workspace, proxies: Vec<(Source, Arc<Proxy>)>, cache: Cache) -> Self {
         let (dir, env) = (expected.dir.clone(), expected.env.clone());
         let all = vec![Host { dir, env, proxies: proxies.into_iter().collect() }];
@@ -69,8 +69,8 @@ impl Hosts {
 
     /// Ends every provider, and returns what is left to tell the user.
     pub async fn shut_down(&self) -> Vec<String> {
-        let hosts = std::mem::take(&mut *self.all.lock());
-        let proxies = hosts.iter().flat_map(|host| host.proxies.values());
+        let connections = std::mem::take(&mut *self.all.lock());
+        let proxies = connections.iter().flat_map(|host| host.proxies.values());
         join_all(proxies.map(|proxy| proxy.shut_down())).await.concat()
     }
 
@@ -112,7 +112,8 @@ impl Hosts {
         {
             unused.pool().end_unused_child();
         }
-        let rules = Invocation::parse(peer.unwrap_or_default().arguments()).rules(&workspace)?;
+        let rules = Invocation::parse(peer.unwrap_or_default().arguments(), &workspace.env)
+            .rules(&workspace)?;
         let provider = workspace.resolve(source, &self.cache)?;
         let log =
             ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &provider.executable);

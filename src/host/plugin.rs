@@ -8,15 +8,18 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::sync::mpsc;
 
-use super::invocation::Invocation;
-use super::{block_on, guarded, say};
+use super::arguments::Invocation;
+use super::notice::say;
+use super::proxies::guarded;
+use super::runtime::block_on;
 use crate::cache::Cache;
 use crate::environment::Environment;
-use crate::install::Launch;
+use crate::install::{Caller, Launch};
 use crate::platform::{self, Connection, Listener, Signal, Signals};
 use crate::plugin::{self, Address, Handshake, Identity, ProviderLog};
 use crate::protocol::{Diagnostic, Version};
 use crate::proxy::{self, Ended, Proxy};
+use crate::workspace::Flavor;
 
 /// A CLI that has not connected by then has died.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -43,8 +46,16 @@ pub fn serve(launch: &Launch) -> ExitCode {
 
 fn prepare(launch: &Launch, env: &Environment) -> anyhow::Result<Arc<Proxy>> {
     let cache = Cache::open(env);
-    let (workspace, provider) = launch.resolve(env, &cache)?;
-    let rules = Invocation::parse(platform::Process::parent().arguments()).rules(&workspace)?;
+    let cli = platform::Process::parent();
+    let invocation = Invocation::parse(cli.arguments(), env);
+    let caller = Caller {
+        flavor: Flavor::of_program(&cli.executable)
+            .or_else(|| Flavor::of_program(cli.command.first()?.as_ref())),
+        saves_plan: invocation.plan_out.is_some(),
+        checks_constraints: invocation.checks_constraints(),
+    };
+    let (workspace, provider) = launch.resolve(&caller, env, &cache)?;
+    let rules = invocation.rules(&workspace)?;
     Ok(guarded(&workspace, provider, ProviderLog::through_cli(env), &rules, &cache))
 }
 

@@ -9,14 +9,15 @@ use std::time::Duration;
 use anyhow::Context;
 use futures_util::future::join_all;
 
-use super::command;
-use super::hosts::Hosts;
+use super::arguments::{Invocation, Need};
+use super::command::command;
+use super::connections::Connections;
+use super::notice::say;
+use super::proxies::guarded;
 use super::reattach::Reattach;
-use super::relay::Relay;
 use super::session::{Session, private_dir};
+use super::signals::SignalForwarder;
 use crate::cache::Cache;
-use crate::cli::invocation::{Invocation, Need};
-use crate::cli::{guarded, say};
 use crate::environment::RUN_VARIABLE;
 use crate::platform::Listener;
 use crate::plugin::ProviderLog;
@@ -25,7 +26,7 @@ use crate::workspace::{DataView, Refusal, Source, Workspace};
 
 pub async fn run_unguarded(command: Command) -> anyhow::Result<ExitStatus> {
     let folder = private_dir()?;
-    Relay::new(folder.path())?.run(command).await
+    SignalForwarder::new(folder.path())?.run(command).await
 }
 
 pub async fn run(
@@ -51,7 +52,7 @@ pub async fn run(
     let own_folder = session.is_none().then(private_dir).transpose()?;
     let folder = session.as_ref().map(Session::dir).or(own_folder.as_ref().map(|f| f.path()));
     let folder = folder.context("no temporary folder")?;
-    let mut relay = Relay::new(folder)?;
+    let mut forwarder = SignalForwarder::new(folder)?;
 
     let proxies = resolved.into_iter().map(|provider| {
         let log =
@@ -59,8 +60,8 @@ pub async fn run(
         (provider.source.clone(), guarded(&workspace, provider, log, &rules, &cache))
     });
     let proxies: Vec<_> = proxies.collect();
-    let hosts = Arc::new(Hosts::new(workspace.clone(), proxies.clone(), cache));
-    let versions = match relay
+    let connections = Arc::new(Connections::new(workspace.clone(), proxies.clone(), cache));
+    let versions = match forwarder
         .unless_signalled(join_all(proxies.iter().map(|(_, proxy)| proxy.start_early())))
         .await
     {
@@ -76,14 +77,14 @@ pub async fn run(
             // The schema call then explains why the provider does not start, in either protocol.
             let version = version.unwrap_or(Version::V5);
             reattach.add(&source, version, &socket);
-            tokio::spawn(accept(listener, hosts.clone(), source, version));
+            tokio::spawn(accept(listener, connections.clone(), source, version));
         }
         reattach.write_to(&mut env);
         data_view.iter().for_each(|view| view.enter(&mut env));
     }
 
-    let status = relay.run(command(real, args, &env)).await;
-    hosts.shut_down().await.iter().for_each(say);
+    let status = forwarder.run(command(real, args, &env)).await;
+    connections.shut_down().await.iter().for_each(say);
     let ran_here = proxies.iter().any(|(_, proxy)| proxy.pool().was_configured());
     if let Some(backend) = remote_backend.filter(|_| need == Need::Providers && !ran_here) {
         say(format_args!(
@@ -125,12 +126,17 @@ fn resolve(
     (resolved, refusals)
 }
 
-async fn accept(listener: Listener, hosts: Arc<Hosts>, source: Source, version: Version) {
+async fn accept(
+    listener: Listener,
+    connections: Arc<Connections>,
+    source: Source,
+    version: Version,
+) {
     let mut has_complained = false;
     loop {
         match listener.accept().await {
             Ok((connection, peer)) => {
-                tokio::spawn(hosts.clone().serve(connection, peer, source.clone(), version));
+                tokio::spawn(connections.clone().serve(connection, peer, source.clone(), version));
             }
             // Out of file descriptors, most likely. Some will be closed soon.
             Err(error) => {

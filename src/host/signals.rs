@@ -8,9 +8,9 @@ use anyhow::Context;
 use futures_util::FutureExt;
 use tokio::time::sleep;
 
-use super::not_started;
+use super::command::not_started;
+use super::group_probe::GroupSignalProbe;
 use super::session::{Session, live_guards};
-use super::witness::Witness;
 use crate::platform::{self, Signal, Signals};
 
 /// `timeout`, `make` and some CI systems signal a process and its group one after the other.
@@ -18,19 +18,19 @@ const BURST: Duration = Duration::from_millis(100);
 const CAUGHT: [Signal; 4] =
     [Signal::Interrupt, Signal::Terminate, Signal::HangUp, Signal::EnsureStopping];
 
-pub struct Relay {
-    witness: Witness,
+pub struct SignalForwarder {
+    probe: GroupSignalProbe,
     signals: Signals,
     was_signalled: bool,
 }
 
-impl Relay {
+impl SignalForwarder {
     /// From now on a signal no longer ends tfbrace. `folder` is its private one.
     pub fn new(folder: &Path) -> anyhow::Result<Self> {
-        // First, or the witness would inherit a signal that is ignored, as after `&` in a script.
+        // First, or the probe would inherit a signal that is ignored, as after `&` in a script.
         let signals = Signals::catch(&CAUGHT)?;
-        let witness = Witness::start(folder).context("cannot start a helper process")?;
-        Ok(Self { witness, signals, was_signalled: false })
+        let probe = GroupSignalProbe::start(folder).context("cannot start a helper process")?;
+        Ok(Self { probe, signals, was_signalled: false })
     }
 
     pub fn was_signalled(&self) -> bool {
@@ -86,7 +86,7 @@ impl Relay {
     /// The signal to pass on, unless the command has had it too.
     async fn unless_shared(&mut self, mut signal: Signal) -> Option<Signal> {
         sleep(BURST).await;
-        let reached_all = self.witness.saw_signal().await;
+        let reached_all = self.probe.saw_signal().await;
         while let Some(another) = self.signals.next().now_or_never() {
             if signal == Signal::EnsureStopping {
                 signal = another;

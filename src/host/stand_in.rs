@@ -3,15 +3,18 @@
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
+use std::path::Path;
+use std::process::ExitStatus;
 
 use anyhow::{Context, bail};
 
-use super::{command, finish, guard, is_named, not_started, reattach, session};
+use super::arguments::{Invocation, Need};
+use super::command::{command, not_started};
+use super::notice::say;
+use super::runtime::block_on;
+use super::session::real_clis;
+use super::{reattach, server, session};
 use crate::cache::Cache;
-use crate::cli::invocation::{Invocation, Need};
-use crate::cli::{block_on, say};
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::install::{remember_pins, restore_pins, without_own_overrides};
 use crate::platform;
@@ -22,25 +25,16 @@ const CHAIN: &str = "TFBRACE_RUN_CHAIN";
 const MAX_CHAIN: usize = 32;
 
 pub fn is_stand_in(program: &Path) -> Option<Flavor> {
-    Flavor::ALL.into_iter().find(|flavor| is_named(program, *flavor))
+    Flavor::ALL
+        .into_iter()
+        .find(|flavor| program.file_name().is_some_and(|name| name == flavor.command()))
 }
 
 /// tfbrace was started through a link with the CLI's name.
-pub fn stand_in(flavor: Flavor, args: &[OsString]) -> ExitCode {
+pub fn stand_in(flavor: Flavor, args: &[OsString]) -> anyhow::Result<ExitStatus> {
     let env = Environment::current();
-    let _enrolled = env.get(RUN_VARIABLE).and_then(|folder| session::enrol(folder.as_ref()));
-    finish(run_cli(flavor, flavor.command().as_ref(), args, env))
-}
-
-/// Every program of this name in `PATH` that is not tfbrace.
-pub fn real_clis(flavor: Flavor, env: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
-    let own = std::env::current_exe().and_then(std::fs::canonicalize).ok();
-    let found = which::which_in_all(flavor.command(), env.get("PATH").map(OsString::from), ".");
-    let is_stand_in = move |path: &PathBuf| {
-        let is_in_session = path.ancestors().nth(2).is_some_and(platform::is_private_dir);
-        is_in_session || path.canonicalize().ok() == own
-    };
-    found.into_iter().flatten().filter(move |path| !is_stand_in(path))
+    let _registered = env.get(RUN_VARIABLE).and_then(|folder| session::register(folder.as_ref()));
+    run_cli(flavor, flavor.command().as_ref(), args, env)
 }
 
 pub fn run_cli(
@@ -66,7 +60,7 @@ pub fn run_cli(
     }
 
     reattach::remove_inherited(&mut env);
-    let invocation = Invocation::parse(args);
+    let invocation = Invocation::parse(args, &env);
     // The CLI has its own words for a folder that is not there.
     let Ok(dir) = launch_dir.join(&invocation.chdir).canonicalize() else {
         return become_cli(&env);
@@ -82,11 +76,11 @@ pub fn run_cli(
                 .context("cannot set tfbrace's overrides aside")?;
             let Some(hidden) = hidden else { return become_cli(&workspace.env) };
             restore_pins(&workspace, &cache)?.into_iter().for_each(say);
-            let status = block_on(guard::run_unguarded(command(&real, args, &hidden.env)))?;
+            let status = block_on(server::run_unguarded(command(&real, args, &hidden.env)))?;
             remember_pins(&workspace, &cache);
             status
         }
-        _ => block_on(guard::run(workspace, &invocation, &real, args))?,
+        _ => block_on(server::run(workspace, &invocation, &real, args))?,
     }
 }
 

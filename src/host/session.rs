@@ -1,12 +1,12 @@
 //! The private folder of one `tfbrace run`: the stand-ins for `PATH`, and a file per CLI process.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::TempDir;
 
-use super::stand_in::real_clis;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::platform;
 use crate::workspace::Flavor;
@@ -48,13 +48,24 @@ impl Session {
     }
 }
 
+/// Every program of this name in `PATH` that is not tfbrace.
+pub fn real_clis(flavor: Flavor, env: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
+    let own = std::env::current_exe().and_then(std::fs::canonicalize).ok();
+    let found = which::which_in_all(flavor.command(), env.get("PATH").map(OsString::from), ".");
+    let is_stand_in = move |path: &PathBuf| {
+        let is_in_session = path.ancestors().nth(2).is_some_and(platform::is_private_dir);
+        is_in_session || path.canonicalize().ok() == own
+    };
+    found.into_iter().flatten().filter(move |path| !is_stand_in(path))
+}
+
 pub fn private_dir() -> anyhow::Result<TempDir> {
     platform::private_dir()
         .context("cannot make a temporary folder. Set TMPDIR to one that is writable")
 }
 
 /// Tells the `tfbrace run` above that this process stands in for a CLI, until the file is closed.
-pub fn enrol(session: &Path) -> Option<File> {
+pub fn register(session: &Path) -> Option<File> {
     let file = File::create(session.join(GUARDS).join(std::process::id().to_string())).ok()?;
     file.lock().ok().map(|()| file)
 }

@@ -2,7 +2,7 @@
 //!
 //! A signal for the whole group has reached the CLI too, and a second one would end it without
 //! saving its state. A signal for tfbrace alone has to be passed on. The two look the same, so
-//! tfbrace asks whether its witness has died. The witness also clears up if tfbrace is killed.
+//! tfbrace asks whether its probe has died. The probe also clears up if tfbrace is killed.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -15,21 +15,21 @@ use super::session::live_guards;
 use crate::platform::{self, Signal};
 
 /// Without "tfbrace" in it, so that `pkill tfbrace` is a signal for tfbrace alone.
-pub const NAME: &str = "signal-witness";
+pub const NAME: &str = "group-signal-probe";
 
-pub struct Witness {
+pub struct GroupSignalProbe {
     folder: PathBuf,
     process: Child,
 }
 
-impl Witness {
+impl GroupSignalProbe {
     /// `folder` is tfbrace's private one.
     pub fn start(folder: &Path) -> std::io::Result<Self> {
         platform::link(&std::env::current_exe()?, &folder.join(NAME))?;
         Ok(Self { folder: folder.into(), process: spawn(folder)? })
     }
 
-    /// Whether the whole group has had a signal since the last call. A witness with a signal
+    /// Whether the whole group has had a signal since the last call. A probe with a signal
     /// pending never answers, however slow the machine is.
     pub async fn saw_signal(&mut self) -> bool {
         let ping = async {
@@ -54,7 +54,7 @@ fn spawn(folder: &Path) -> std::io::Result<Child> {
     Command::from(command).kill_on_drop(true).spawn()
 }
 
-/// The witness's own life. Its input ends only if tfbrace has died.
+/// The probe's own life. Its input ends only if tfbrace has died.
 pub fn main() -> ExitCode {
     let mut byte = [0];
     while std::io::stdin().read_exact(&mut byte).is_ok() {

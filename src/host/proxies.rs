@@ -1,0 +1,34 @@
+//! Builds the proxy for one provider of one CLI process.
+
+use std::sync::Arc;
+
+use crate::cache::Cache;
+use crate::crash::Program;
+use crate::plugin::ProviderLog;
+use crate::provider::Launcher;
+use crate::proxy::{Provider, Proxy};
+use crate::rules::Rules;
+use crate::workspace::{Origin, Resolved, Workspace};
+
+/// The proxy for a provider, as the workspace's CLI would run it.
+pub fn guarded(
+    workspace: &Workspace,
+    found: Resolved,
+    log: ProviderLog,
+    rules: &Rules,
+    cache: &Cache,
+) -> Arc<Proxy> {
+    let provider = Provider {
+        program: Program { name: found.source.to_string(), version: found.version },
+        // Any other executable may be a script, which stays the same when its provider changes.
+        digest: (found.origin == Origin::Locked).then_some(found.digest),
+        launcher: Launcher {
+            executable: found.executable,
+            dir: workspace.dir.clone(),
+            env: workspace.env.clone(),
+            log: log.into(),
+        },
+        cli: workspace.flavor.command(),
+    };
+    Proxy::new(provider, rules, cache)
+}
