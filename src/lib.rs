@@ -20,6 +20,8 @@ pub mod rules;
 
 pub mod crash;
 
+pub mod golang;
+
 pub mod plugin;
 
 pub mod protocol;

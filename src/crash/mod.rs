@@ -1,7 +1,6 @@
 //! What a crash was, why it happened, and its report.
 
 mod advice;
-pub mod executable;
 mod folder;
 mod history;
 mod outcome;
@@ -18,7 +17,6 @@ mod tests;
 pub mod trace;
 
 pub use advice::advice;
-pub use executable::Executable;
 pub use folder::{Folder, Saved};
 pub use history::{History, Recurrence};
 pub use outcome::{Code, Outcome};

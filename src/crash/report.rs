@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::trace::{Trace, fingerprint_without_trace};
-use super::{Executable, Outcome, Request, Secrets, Shape, Suspect};
+use super::{Outcome, Request, Secrets, Shape, Suspect};
+use crate::golang::Executable;
 use crate::protocol::Operation;
 
 /// Raised only for a change that an older reader would misread. New fields need none.

@@ -1,6 +1,6 @@
 //! Variables that spare a provider work which nobody needs.
 
-use crate::crash::Executable;
+use crate::golang::Executable;
 use crate::provider::Launcher;
 
 /// Without this function a Go program can neither list its variables nor pass them on.
@@ -9,7 +9,7 @@ const LISTS_VARIABLES: &str = "syscall.Environ";
 /// Only a provider that cannot show them to a subprocess, or in a result, gets any. The user's own
 /// variables win.
 pub fn tuned(mut launcher: Launcher, source: &str) -> Launcher {
-    let executable = Executable::open(&launcher.executable);
+    let executable = Executable::open(&launcher.executable).ok();
     if executable.and_then(|file| file.has_function(LISTS_VARIABLES)) != Some(false) {
         return launcher;
     }

@@ -4,7 +4,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use tfbrace::crash::trace::Trace;
-use tfbrace::crash::{Executable, Request, suspects};
+use tfbrace::crash::{Request, suspects};
+use tfbrace::golang::Executable;
 use tfbrace::value::{Block, Field, Schema, Type, Value};
 
 use crate::support::{Cli, tool};
@@ -85,7 +86,7 @@ fn code_for_other_systems_and_processors_is_read_too() {
     for (os, cpu) in
         [("linux", "amd64"), ("linux", "arm64"), ("darwin", "arm64"), ("windows", "amd64")]
     {
-        let executable = Executable::open(&build(&[("GOOS", os), ("GOARCH", cpu)]));
+        let executable = Executable::open(&build(&[("GOOS", os), ("GOARCH", cpu)])).ok();
         let found = suspects(&trace, &request, &[], executable.as_ref());
         let paths: Vec<_> = found.iter().map(|suspect| suspect.path.to_string()).collect();
         assert_eq!(paths, ["hosts[0]"], "{os}/{cpu}");

@@ -1,7 +1,7 @@
 //! Each of tfbrace's own parsers, as a function of any bytes that panics if a property fails.
 
-use tfbrace::crash::executable::FunctionTable;
 use tfbrace::crash::trace::{Reader, Trace};
+use tfbrace::golang::FunctionTable;
 use tfbrace::install::edit::{self, Entries, Methods};
 use tfbrace::plugin::Handshake;
 use tfbrace::protocol::{Message, Schemas, Subject, Version, frame};
@@ -166,7 +166,8 @@ fn cli_config(bytes: &[u8]) {
 }
 
 fn functions(bytes: &[u8]) {
-    for function in FunctionTable::find(|_| Some(bytes)).iter().flat_map(FunctionTable::iter) {
+    for function in FunctionTable::find(|_| Some(bytes), None).iter().flat_map(FunctionTable::iter)
+    {
         assert!(function.addresses.start <= function.addresses.end);
     }
 }

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use self::memory::Memory;
 pub use self::patterns::{mask_unseen, printable};
-use super::Executable;
 use crate::environment::Environment;
+use crate::golang::Executable;
 use crate::value::Value;
 
 /// What stands where something was masked.

@@ -22,9 +22,9 @@ pub(super) use self::candidates::{Fit, candidates};
 use self::names::Names;
 use self::symptom::Symptom;
 use self::trail::Trail;
-use super::executable::Literal;
 use super::trace::{Frame, Trace};
-use super::{Executable, Request, Shape};
+use super::{Request, Shape};
+use crate::golang::{Executable, Literal};
 use crate::value::{Block, Nested, Path};
 
 const MAX_SUSPECTS: usize = 5;

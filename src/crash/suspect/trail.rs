@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use super::Cause;
 use super::candidates::Candidate;
-use crate::crash::executable::Literal;
 use crate::crash::trace::Frame;
+use crate::golang::Literal;
 use crate::value::{Path, Type};
 
 /// A loop over a list is seldom further from the line that reads the list.

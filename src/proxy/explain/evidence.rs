@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::ExitStatus;
 
-use crate::crash::{self, Executable, Exit, Kind, Program, Report, Request, Secrets};
+use crate::crash::{self, Exit, Kind, Program, Report, Request, Secrets};
+use crate::golang::Executable;
 use crate::platform;
 use crate::protocol::{Call, Rpc, Slot, Subject};
 use crate::provider::{Ending, Incident, Role};
@@ -51,7 +52,7 @@ pub fn report(
     secrets: &Secrets,
     executable: &Path,
 ) -> Report {
-    let executable = Executable::open(executable);
+    let executable = Executable::open(executable).ok();
     let settings: Vec<_> = settings.iter().filter_map(Values::of).collect();
     let settings: Vec<_> = settings.iter().map(Values::request).collect();
     let calls = incident.calls.iter().map(|(call, role)| {

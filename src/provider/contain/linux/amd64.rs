@@ -5,14 +5,13 @@
 
 use std::mem::offset_of;
 
-use object::elf;
+use object::Architecture;
 
-use super::executable::Region;
 use super::inbox::NOT_A_HANDLER;
 use super::patch::{CLONE_FLAGS, DYING, Parameters};
+use crate::golang::Region;
 
-pub const MACHINE: elf::Machine = elf::EM_X86_64;
-pub const POINTERS: [elf::RelocationType; 2] = [elf::R_X86_64_RELATIVE, elf::R_X86_64_64];
+pub const ARCHITECTURE: Architecture = Architecture::X86_64;
 pub const CALL_SIZE: usize = 5;
 
 const CALL: u8 = 0xe8;

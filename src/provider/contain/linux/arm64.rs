@@ -2,14 +2,13 @@
 
 use std::mem::offset_of;
 
-use object::elf;
+use object::Architecture;
 
-use super::executable::Region;
 use super::inbox::NOT_A_HANDLER;
 use super::patch::{CLONE_FLAGS, DYING, Parameters};
+use crate::golang::Region;
 
-pub const MACHINE: elf::Machine = elf::EM_AARCH64;
-pub const POINTERS: [elf::RelocationType; 2] = [elf::R_AARCH64_RELATIVE, elf::R_AARCH64_ABS64];
+pub const ARCHITECTURE: Architecture = Architecture::Aarch64;
 pub const CALL_SIZE: usize = 4;
 
 const BL: u32 = 0b100101 << 26;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::executable::{Executable, Region};
 use super::{Unarmed, only, processor};
+use crate::golang::{Executable, Image, Region};
 
 const GRPC: &str = "google.golang.org/grpc.";
 
@@ -46,8 +46,9 @@ pub struct Landmarks<'a> {
 }
 
 impl<'a> Landmarks<'a> {
-    pub fn find(file: &'a [u8]) -> Result<Self, Unarmed> {
-        let executable = Executable::parse(file)?;
+    pub fn find(file: &'a Executable) -> Result<Self, Unarmed> {
+        let is_native = |it: &Image| it.is_elf() && it.architecture() == processor::ARCHITECTURE;
+        let executable = file.image().filter(is_native).ok_or(Unarmed::ForeignFormat)?;
         let code = Code::read(&executable)?;
         let gopanic = code.runtime("runtime.gopanic")?;
         let fatalpanic = code.runtime("runtime.fatalpanic")?.address;
@@ -72,7 +73,7 @@ impl<'a> Landmarks<'a> {
             region.slice(address..address.checked_add(size as u64)?)
         };
         Ok(Self {
-            entry: executable.entry,
+            entry: executable.entry(),
             call: start_of(gopanic, call, processor::CALL_SIZE)
                 .ok_or(Unarmed::Unrecognised("the call to fatalpanic"))?,
             room: start_of(check, check.address, super::patch::stub_size())
@@ -108,8 +109,11 @@ struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    fn read(executable: &Executable<'a>) -> Result<Self, Unarmed> {
-        let table = executable.functions()?;
+    fn read(executable: &Image<'a>) -> Result<Self, Unarmed> {
+        let table = executable.functions().ok_or_else(|| match executable.extent(".noptrbss") {
+            Some(_) => Unarmed::Unrecognised("a function table of a known layout"),
+            None => Unarmed::NotGo,
+        })?;
         let text = executable.section(".text").ok_or(Unarmed::Unrecognised(".text"))?;
         let grpc = memchr::memmem::Finder::new(GRPC);
         let mut code = Self::default();

@@ -1,7 +1,6 @@
 //! Containment on Linux.
 
 mod activity;
-mod executable;
 mod gate;
 mod goroutines;
 mod inbox;
@@ -33,11 +32,16 @@ use self::inbox::Inbox;
 use self::landmarks::Landmarks;
 use self::memory::Memory;
 use super::{Activity, Parked, Unarmed, Verdict};
+use crate::golang::Executable;
 
 /// Whether this binary has all that containment needs. Only arming a running child shows whether
 /// the kernel allows the write.
 pub fn check(executable: &Path) -> Result<(), Unarmed> {
-    Landmarks::find(&executable::map(executable)?).map(drop)
+    Landmarks::find(&open(executable)?).map(drop)
+}
+
+fn open(file: &Path) -> Result<Executable, Unarmed> {
+    Executable::open(file).map_err(refused("open the provider's binary"))
 }
 
 /// The socket on which a child will announce its panics.

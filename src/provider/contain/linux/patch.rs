@@ -4,11 +4,11 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::time::Instant;
 
-use super::executable::{self, Region};
 use super::goroutines::Goroutines;
 use super::landmarks::{HANDLER_ENTRIES, Landmarks};
 use super::memory::Memory;
 use super::{Unarmed, processor, procfs, refused};
+use crate::golang::Region;
 
 /// What the stub must know. It follows the stub's code, which reads it by these offsets.
 #[repr(C)]
@@ -46,7 +46,7 @@ pub fn stub_size() -> usize {
 
 pub fn apply(pid: u32, socket: &OwnedFd) -> Result<(Memory, Goroutines), Unarmed> {
     let started = Instant::now();
-    let file = executable::map(Path::new(&format!("/proc/{pid}/exe")))?;
+    let file = super::open(Path::new(&format!("/proc/{pid}/exe")))?;
     let landmarks = Landmarks::find(&file)?;
 
     let identity = rustix::fs::fstat(socket).map_err(refused("inspect the socket"))?;

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use super::{u32_at, u64_at};
+
 /// Longer names are cut, so that a table without terminators is not read again for each entry.
 const LONGEST_NAME: usize = 512;
 
@@ -42,15 +44,8 @@ impl<'a> FunctionTable<'a> {
         [".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro", ".rdata"];
 
     /// `section` gives the bytes of a section of a 64-bit, little-endian program.
-    pub fn find(section: impl Fn(&str) -> Option<&'a [u8]>) -> Option<Self> {
-        Self::find_or_assume(section, None)
-    }
-
-    /// `text` is where the code starts, for a program whose sections do not say.
-    pub(super) fn find_or_assume(
-        section: impl Fn(&str) -> Option<&'a [u8]>,
-        text: Option<u64>,
-    ) -> Option<Self> {
+    /// `text` is where its code starts, if its sections do not say.
+    pub fn find(section: impl Fn(&str) -> Option<&'a [u8]>, text: Option<u64>) -> Option<Self> {
         let bytes = Self::SECTIONS.iter().find_map(|name| section(name))?;
         let module = section(".go.module").or_else(|| section("__go_module"));
         let text = module.and_then(|module| u64_at(module, 22 * 8)).or(text);
@@ -162,12 +157,4 @@ impl Function<'_> {
         }
         runs
     }
-}
-
-fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
-    Some(u32::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
-}
-
-fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
-    Some(u64::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
 }

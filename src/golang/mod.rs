@@ -1,0 +1,17 @@
+//! Reads a Go executable, stripped or not, and a running Go process.
+
+mod executable;
+mod functions;
+mod literals;
+mod relocations;
+
+pub use self::executable::{Executable, Image, Literal, Region};
+pub use self::functions::{Function, FunctionTable};
+
+fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
+}
+
+fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
+    Some(u64::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
+}
