@@ -150,7 +150,7 @@ methods! {
         reply: &[(State, 1), (Private, 3)], errors: In(2), repeatable: true,
     }
     PlanResourceChange(Resource, "planning") {
-        request: &[(Prior, 2), (Planned, 3), (Config, 4), (Private, 5), (Other, 6), (Other, 8)],
+        request: &[(Prior, 2), (Planned, 3), (Config, 4), (Private, 5), (Other, 6), (Other, 8), (Private, 9)],
         reply: &[(Planned, 1), (Private, 3)], errors: In(4), repeatable: true,
     }
     ApplyResourceChange(Resource, "changing") {

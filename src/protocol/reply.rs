@@ -5,7 +5,7 @@ use http::{HeaderMap, HeaderValue, header};
 use tonic::Status;
 
 use super::method::field_of;
-use super::{Diagnostic, Errors, Message, Method, Severity, Slot, dynamic};
+use super::{Diagnostic, Errors, Message, Method, Rpc, Severity, Slot, dynamic};
 use crate::value::{DecodeError, Type, Value};
 
 #[derive(Clone)]
@@ -42,12 +42,21 @@ impl Reply {
     pub fn error(method: &'static Method, error: &Diagnostic) -> Self {
         let empty = Message::default();
         let message = match method.errors {
-            Errors::In(field) => empty.append(field, error.encode()),
+            Errors::In(field) => Self::least_message(method).append(field, error.encode()),
             Errors::InLastEvent(field) => empty.append(field, empty.append(1, error.encode())),
             Errors::AsText(field) => empty.append(field, empty.append(1, error.to_string())),
             Errors::AsStatus => return Self::status(method, &Status::aborted(error.to_string())),
         };
         Self::ok(method, message)
+    }
+
+    /// Terraform reads a state store's capabilities before its errors, and panics without them.
+    fn least_message(method: &Method) -> Message {
+        const CAPABILITIES: u32 = 2;
+        match method.rpc {
+            Rpc::ConfigureStateStore => Message::default().append(CAPABILITIES, []),
+            _ => Message::default(),
+        }
     }
 
     /// Adds a diagnostic, if the reply is a message that can hold one.
@@ -62,7 +71,7 @@ impl Reply {
         if let (Some(message), Errors::In(field)) = (&mut self.message, self.method.errors) {
             *message = message
                 .repeated(field)
-                .fold(Message::default(), |kept, one| kept.append(field, one));
+                .fold(Self::least_message(self.method), |kept, one| kept.append(field, one));
         }
     }
 

@@ -77,6 +77,7 @@ impl Schemas {
         }
         let attributes = block.attributes.into_iter().map(|bytes| self.attribute(bytes, depth));
         let blocks = block.block_types.into_iter().map(|nested| {
+            let computed = nested.block.as_ref().is_some_and(|block| block.computed);
             let field = Field::nesting(Nested {
                 is_block: true,
                 nesting: nesting(nested.nesting)?,
@@ -84,7 +85,7 @@ impl Schemas {
                 min_items: nested.min_items.try_into().ok()?,
                 max_items: nested.max_items.try_into().ok()?,
             });
-            Some((nested.type_name.into(), field))
+            Some((nested.type_name.into(), Field { optional: computed, computed, ..field }))
         });
         Some(Block { fields: attributes.chain(blocks).collect::<Option<_>>()? })
     }
@@ -100,7 +101,7 @@ impl Schemas {
             None => Field::of(Type::parse(&attribute.r#type)?),
             Some(encoded) => {
                 let object = proto::Object::decode(encoded.as_bytes().clone()).ok()?;
-                let block = proto::Block { attributes: object.attributes, block_types: Vec::new() };
+                let block = proto::Block { attributes: object.attributes, ..Default::default() };
                 Field::nesting(Nested {
                     is_block: false,
                     nesting: nesting(object.nesting)?,
@@ -125,4 +126,28 @@ fn nesting(number: i32) -> Option<Nesting> {
         5 => Nesting::Group,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::Value;
+
+    #[test]
+    fn a_computed_block_is_the_providers_to_choose_when_it_is_left_out() {
+        let empty = Message::default;
+        let list_block = |name: &str, block: &[u8]| {
+            Message::from(b"\x18\x02".to_vec()).append(1, name).append(2, block)
+        };
+        let block = empty().append(3, list_block("chosen", b"\x40\x01"));
+        let block = block.append(3, list_block("plain", b""));
+        let reply = empty().append(PROVIDER, empty().append(2, block));
+        let schema = Schemas::index(&reply, Version::V6).get(Subject::Provider, "").unwrap();
+        let (chosen, plain) = (&schema.block.fields["chosen"], &schema.block.fields["plain"]);
+        assert!(chosen.computed && chosen.optional && !plain.computed);
+        assert_eq!(
+            (chosen.absent_value(), plain.absent_value()),
+            (Value::Null, Value::List(vec![]))
+        );
+    }
 }

@@ -105,7 +105,8 @@ impl Field {
 
     /// The value that the CLI sends when the configuration leaves this field out.
     pub fn absent_value(&self) -> Value {
-        let Some(nested) = self.nested.as_ref().filter(|nested| nested.is_block) else {
+        let Some(nested) = self.nested.as_ref().filter(|nested| nested.is_block && !self.computed)
+        else {
             return Value::Null;
         };
         let dynamic = |ty, value| Value::Dynamic(ty, Box::new(value));

@@ -5,8 +5,12 @@ mod support;
 
 use std::process::Command;
 
-use protox::prost_reflect::{DescriptorPool, FieldDescriptor, Kind, MessageDescriptor};
-use tfbrace::protocol::{Errors, Flow, METHODS, Method, Rpc, Slot, Subject, Version};
+use protox::prost_reflect::{
+    DescriptorPool, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor,
+};
+use tfbrace::protocol::{
+    Diagnostic, Errors, Flow, METHODS, Method, Reply, Rpc, Slot, Subject, Version,
+};
 
 const VERSIONS: [Version; 2] = [Version::V5, Version::V6];
 
@@ -29,8 +33,15 @@ fn field(message: &MessageDescriptor, number: u32) -> FieldDescriptor {
     message.get_field(number).unwrap_or_else(|| panic!("{} lacks {number}", message.full_name()))
 }
 
+/// Fields that Terraform has, and the fixtures' SDK does not yet.
+fn is_newer_than_sdk(message: &MessageDescriptor, number: u32) -> bool {
+    let name = message.full_name().split_once('.').unwrap().1;
+    [("PlanResourceChange.Request", 9), ("Schema.Block", 8)].contains(&(name, number))
+        && message.get_field(number).is_none()
+}
+
 fn check_slots(message: &MessageDescriptor, slots: &[(Slot, u32)]) {
-    for &(slot, number) in slots {
+    for &(slot, number) in slots.iter().filter(|(_, number)| !is_newer_than_sdk(message, *number)) {
         let found = field(message, number);
         let (name, ty) = (found.name(), type_of(&found));
         let fits = match slot {
@@ -108,7 +119,7 @@ fn our_messages_are_wire_compatible_with_the_sdks() {
             assert_eq!((message.name(), *version), ("Object", Version::V5));
             continue;
         };
-        for mine in message.fields() {
+        for mine in message.fields().filter(|it| !is_newer_than_sdk(&theirs, it.number())) {
             let found = field(&theirs, mine.number());
             let stands_in = matches!(
                 (mine.kind(), found.kind()),
@@ -132,4 +143,12 @@ fn the_fields_that_differ_between_the_versions_are_where_we_read_them() {
     assert_eq!(name("tfplugin6.Schema.Attribute", 10), "nested_type");
     assert_eq!(name("tfplugin6.Schema.Attribute", 11), "write_only");
     assert_eq!(name("tfplugin6.ServerCapabilities", 2), "get_provider_schema_optional");
+}
+
+#[test]
+fn an_error_in_configuring_a_state_store_has_the_capabilities_that_terraform_reads_first() {
+    let reply = Reply::error(Rpc::ConfigureStateStore.method(), &Diagnostic::error("no", ""));
+    let descriptor = sdk().get_message_by_name("tfplugin6.ConfigureStateStore.Response").unwrap();
+    let decoded = DynamicMessage::decode(descriptor, reply.message.unwrap().as_ref()).unwrap();
+    assert!(decoded.has_field_by_name("capabilities") && decoded.has_field_by_name("diagnostics"));
 }
