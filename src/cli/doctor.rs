@@ -115,6 +115,10 @@ impl Doctor {
             };
             match outcomes.remove(&source).unwrap_or(Err(missing)) {
                 Ok(provider) => self.describe(&provider, &rules),
+                Err(refusal @ Refusal::KeepsState { .. }) => {
+                    self.heading(HEADING, source.key(workspace.flavor));
+                    self.row("Guarded", format!("no: {refusal}"));
+                }
                 Err(refusal) => {
                     self.heading(HEADING, source.key(workspace.flavor));
                     self.row("Guarded", "no: it cannot be run; see below");

@@ -10,7 +10,7 @@ use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::{Installer, Plan, remember_pins};
 use crate::platform;
-use crate::workspace::{Flavor, Workspace};
+use crate::workspace::{Flavor, Refusal, Source, Workspace};
 
 /// Guard a provider under a plain `terraform` or `tofu`
 ///
@@ -68,6 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let workspace = Workspace::current(args.cli.map(Into::into))?;
     let flavors = args.cli.map_or_else(|| workspace.flavors_in_use(), |cli| vec![cli.into()]);
     let sources = if args.all { providers_here(&workspace)? } else { args.sources };
+    let sources = without_state_store(&workspace, sources, args.all)?;
     let binary = args.binary.map(std::path::absolute).transpose().context("`--binary` is empty")?;
 
     let installer = Installer::open(&workspace.env, &workspace.launch_dir)?;
@@ -104,6 +105,25 @@ fn providers_here(workspace: &Workspace) -> anyhow::Result<Vec<String>> {
         workspace.dir.display()
     );
     Ok(sources.iter().map(|source| source.key(workspace.flavor)).collect())
+}
+
+/// An override for the provider that keeps the state would stop every command here.
+fn without_state_store(
+    workspace: &Workspace,
+    mut sources: Vec<String>,
+    may_skip: bool,
+) -> anyhow::Result<Vec<String>> {
+    let Some(store) = workspace.state_store().filter(|store| !store.was_overridden) else {
+        return Ok(sources);
+    };
+    let count = sources.len();
+    sources.retain(|it| Source::parse(it, workspace.flavor).ok().as_ref() != Some(&store.provider));
+    if sources.len() < count {
+        let reason = Refusal::KeepsState { provider: store.provider };
+        ensure!(may_skip && !sources.is_empty(), "{reason}. Name other providers");
+        super::say(format_args!("one provider is left out: {reason}"));
+    }
+    Ok(sources)
 }
 
 /// A package manager's link on `PATH` outlasts the versioned folder that it leads to.

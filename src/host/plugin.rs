@@ -51,6 +51,8 @@ fn prepare(launch: &Launch, env: &Environment) -> anyhow::Result<Arc<Proxy>> {
     let caller = Caller {
         flavor: Flavor::of_program(&cli.executable)
             .or_else(|| Flavor::of_program(cli.command.first()?.as_ref())),
+        executable: cli.executable.clone(),
+        chdir: invocation.chdir.clone(),
         saves_plan: invocation.plan_out.is_some(),
         checks_constraints: invocation.checks_constraints(),
     };

@@ -16,7 +16,9 @@ use super::session::real_clis;
 use super::{reattach, server, session};
 use crate::cache::Cache;
 use crate::environment::{Environment, RUN_VARIABLE};
-use crate::install::{remember_pins, restore_pins, without_own_overrides};
+use crate::install::{
+    remember_pins, restore_pins, without_own_overrides, without_state_store_override,
+};
 use crate::platform;
 use crate::workspace::{Flavor, Workspace};
 
@@ -67,8 +69,18 @@ pub fn run_cli(
     };
     let flavor =
         real.canonicalize().ok().and_then(|real| Flavor::of_program(&real)).unwrap_or(flavor);
-    let workspace = Workspace { flavor, dir, launch_dir, env };
+    let mut workspace = Workspace { flavor, dir, launch_dir, env };
+    workspace.confirm_flavor(&real);
+    let for_state_store = match invocation.need {
+        Need::Installation => None,
+        _ => without_state_store_override(&workspace).context("cannot set an override aside")?,
+    };
+    for_state_store.iter().for_each(|hidden| workspace.env = hidden.env.clone());
     match invocation.need {
+        // The rewritten configuration lasts only as long as this process.
+        Need::Nothing if for_state_store.is_some() => {
+            block_on(server::run_unguarded(command(&real, args, &workspace.env)))?
+        }
         Need::Nothing => become_cli(&workspace.env),
         Need::Installation => {
             let cache = Cache::open(&workspace.env);

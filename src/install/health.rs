@@ -1,5 +1,6 @@
 //! What is wrong with the CLI's files here, apart from providers that cannot be resolved.
 
+use super::without_overrides::disturbs_state_store;
 use super::{mirrors, store};
 use crate::workspace::config::FileError;
 use crate::workspace::own_override::{self, Record};
@@ -27,6 +28,10 @@ pub enum Problem {
     )]
     Legacy,
     #[error(
+        "{0} keeps the state here, and its override makes a plain `terraform` ask to migrate the state. Run `tfbrace uninstall {0}`"
+    )]
+    StateStore(String),
+    #[error(
         "{provider} has entered or left an implied mirror since `install`, so a plain `init` looks for it in the wrong places. Run `tfbrace install {installed}` again"
     )]
     StaleMirror { provider: String, installed: String },
@@ -51,6 +56,7 @@ pub fn problems(workspace: &Workspace) -> Vec<Problem> {
     }
     let Some(any) = installed.first() else { return problems };
     problems.extend(uses_terragrunt_provider_cache(workspace).then_some(Problem::TerragruntCache));
+    problems.extend(disturbs_state_store(workspace).map(|it| Problem::StateStore(key(&it))));
     problems.extend(workspace.is_legacy().then_some(Problem::Legacy));
     problems.extend(mirrors::drift(workspace).iter().map(
         |(source, is_mendable)| match is_mendable {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::edit::{self, Entries, Methods};
-use super::mirrors;
+use super::edit::{self, Entries, Methods, MirrorMethod};
+use super::mirrors::{self, Mirror};
 use super::store::{self, EditedFiles, Store};
 use crate::environment::Environment;
 use crate::platform;
@@ -81,6 +81,10 @@ impl Installer {
 
     fn config(&self, flavor: Flavor) -> Config {
         Config::load(flavor, &self.env, &self.dir)
+    }
+
+    fn mirrors(&self) -> Vec<Mirror> {
+        mirrors::implied(&self.env, &self.dir, &self.store)
     }
 
     /// Guards `sources` for each of `flavors`. `tfbrace` is where this program is to be found.
@@ -209,7 +213,7 @@ impl Installer {
     fn prepare(&self, plan: &Plan, edited: &mut EditedFiles) -> io::Result<()> {
         plan.records.iter().try_for_each(|record| self.store.create_override(record))?;
         // A mirror that does not exist fails `init`, but a link that leads nowhere is just empty.
-        for (name, target) in mirrors::implied(&self.env) {
+        for Mirror { name, target, .. } in self.mirrors() {
             platform::link_folder(&target, &self.store.mirror(&name))?;
         }
         self.store.save(edited)
@@ -222,10 +226,11 @@ impl Installer {
         entries: &Entries,
     ) -> Result<Change, InstallError> {
         let mut methods = Methods::default();
-        for (name, target) in
-            mirrors::implied(&self.env).into_iter().filter(|_| !entries.is_empty())
+        for Mirror { name, target, include } in
+            self.mirrors().into_iter().filter(|_| !entries.is_empty())
         {
-            methods.mirrors.push((spell(&self.store.mirror(&name))?, target.display().to_string()));
+            let (path, target) = (spell(&self.store.mirror(&name))?, target.display().to_string());
+            methods.mirrors.push(MirrorMethod { path, target, include });
         }
         // What another project's own mirror put there stays until the last `uninstall`.
         let private = |text: &String| {

@@ -18,6 +18,9 @@ pub struct Launch {
 /// What is known of the CLI process that launched tfbrace.
 pub struct Caller {
     pub flavor: Option<Flavor>,
+    pub executable: PathBuf,
+    /// Its `-chdir`, or an empty path.
+    pub chdir: PathBuf,
     pub saves_plan: bool,
     /// Whether it holds the lock file to the version constraints of its directory.
     pub checks_constraints: bool,
@@ -44,13 +47,13 @@ impl Launch {
             .map_err(|error| Refusal::Unreadable { path: ".".into(), error })?;
         let mut workspace = Workspace {
             flavor: Flavor::Terraform,
-            // `-chdir` leaves the shell's `PWD` as it was.
-            launch_dir: env.get("PWD").map_or_else(|| dir.clone(), PathBuf::from),
+            launch_dir: launch_dir(&dir, &caller.chdir, env),
             dir,
             env: env.clone(),
         };
         workspace.flavor =
             caller.flavor.or_else(|| workspace.locked_by()).unwrap_or(Flavor::Terraform);
+        workspace.confirm_flavor(&caller.executable);
 
         let mut survey = Survey::of(&workspace)?;
         let source = self.source(workspace.flavor, &survey.providers())?;
@@ -96,6 +99,14 @@ impl Launch {
         }
         Ok(())
     }
+}
+
+/// Where the CLI was started, given that `chdir` took it to `dir`. A shell's `PWD` says so, but
+/// another program that starts the CLI leaves that variable as it found it.
+fn launch_dir(dir: &Path, chdir: &Path, env: &Environment) -> PathBuf {
+    let pwd = env.get("PWD").map(Path::new);
+    let leads_here = |start: &&Path| start.join(chdir).canonicalize().is_ok_and(|end| end == dir);
+    pwd.into_iter().chain(dir.ancestors()).find(leads_here).unwrap_or(dir).into()
 }
 
 /// Undoes what a plain `init` did to the lock file, where the lost entries are known exactly.

@@ -3,22 +3,51 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::store::{self, Store};
 use crate::environment::Environment;
 use crate::platform;
-use crate::workspace::{Flavor, Source, Workspace};
+use crate::workspace::{Flavor, Source, Version, Workspace, has_module, package};
 
 const IN_PROJECT: &str = "terraform.d/plugins";
 
-/// Each implied mirror of either CLI, in the CLIs' order, with a name for it.
-pub fn implied(env: &Environment) -> Vec<(String, PathBuf)> {
+/// Starts the name of a mirror that serves commands with `-chdir`.
+const LAUNCH_PREFIX: &str = "launch-";
+
+pub struct Mirror {
+    /// The name of its link in the store.
+    pub name: String,
+    pub target: PathBuf,
+    /// The providers that it is searched for, if not all.
+    pub include: Vec<String>,
+}
+
+/// Each implied mirror of either CLI, in the CLIs' order. `dir` is the current directory.
+pub fn implied(env: &Environment, dir: &Path, store: &Store) -> Vec<Mirror> {
+    let mirror = |name, target| Mirror { name, target, include: vec![] };
     let own_directory = platform::OWN_DIRECTORY.map(Path::new);
-    let project = own_directory.map(|dir| ("project".into(), dir.join(IN_PROJECT)));
-    let others = shared(env).into_iter().map(|folder| {
-        let parts = folder.iter().map(|part| part.to_string_lossy());
-        let words = parts.map(|part| part.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
-        (Vec::from_iter(words.filter(|word| !word.is_empty())).join("-"), folder)
-    });
-    project.into_iter().chain(others).collect()
+    let project = own_directory.map(|dir| mirror("project".into(), dir.join(IN_PROJECT)));
+    let others = shared(env).into_iter().map(|folder| mirror(name_for(&folder), folder));
+    project.into_iter().chain(for_chdir(dir, store)).chain(others).collect()
+}
+
+/// The CLI searches the `terraform.d/plugins` of the directory in which it was started. After
+/// `-chdir` no fixed path leads there, so each such directory in which `install` ran is listed by
+/// name. Every project sees it, so it serves only the private providers that it has.
+fn for_chdir(dir: &Path, store: &Store) -> impl Iterator<Item = Mirror> {
+    let here = (!has_module(dir)).then(|| dir.join(IN_PROJECT));
+    let targets = BTreeSet::from_iter(store.mirror_targets(LAUNCH_PREFIX).into_iter().chain(here));
+    targets.into_iter().filter_map(|target| {
+        let private = BTreeSet::from_iter(providers_in(&target).filter(|it| !it.is_public()));
+        let include = Vec::from_iter(private.iter().map(Source::to_string));
+        let name = format!("{LAUNCH_PREFIX}{}", store::short_hash(&target));
+        (!include.is_empty()).then_some(Mirror { name, target, include })
+    })
+}
+
+fn name_for(folder: &Path) -> String {
+    let parts = folder.iter().map(|part| part.to_string_lossy());
+    let words = parts.map(|part| part.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join("-")
 }
 
 fn shared(env: &Environment) -> Vec<PathBuf> {
@@ -39,12 +68,26 @@ pub fn exclusions(env: &Environment, dir: &Path) -> BTreeSet<Source> {
     shared(env).iter().flat_map(|folder| providers_in(folder)).chain(in_project).collect()
 }
 
+/// The providers that have a package in the mirror, unpacked or zipped, for any platform.
 fn providers_in(mirror: &Path) -> impl Iterator<Item = Source> + use<> {
-    let packages = walkdir::WalkDir::new(mirror).min_depth(4).max_depth(4).into_iter().flatten();
-    packages.filter_map(|package| {
-        let mut parts = package.path().iter().rev().skip(1).map(|part| part.to_string_lossy());
-        let (type_name, namespace, host) = (parts.next()?, parts.next()?, parts.next()?);
-        Source::parse(&format!("{host}/{namespace}/{type_name}"), Flavor::Terraform).ok()
+    let entries = walkdir::WalkDir::new(mirror).min_depth(4).max_depth(5).into_iter().flatten();
+    entries.filter_map(|entry| {
+        let parts = Vec::from_iter(entry.path().iter().map(|part| part.to_string_lossy()));
+        let [host, namespace, type_name, rest @ ..] = &parts[parts.len() - entry.depth()..] else {
+            return None;
+        };
+        let source = Source::parse(&format!("{host}/{namespace}/{type_name}"), Flavor::Terraform);
+        let source = source.ok()?;
+        let release = match rest {
+            [version, platform] if entry.path().is_dir() => format!("{version}_{platform}"),
+            [file] if entry.path().is_file() => {
+                let prefix = format!("{}{}_", package::PREFIX, source.type_name);
+                file.to_lowercase().strip_prefix(&prefix)?.strip_suffix(".zip")?.to_owned()
+            }
+            _ => return None,
+        };
+        let (version, platform) = release.split_once('_')?;
+        (Version::parse(version).is_some() && platform.contains('_')).then_some(source)
     })
 }
 
@@ -54,9 +97,9 @@ pub fn drift(workspace: &Workspace) -> Vec<(Source, bool)> {
     let Some(written) = workspace.config().own_exclusions() else { return vec![] };
     let written = written.iter().filter_map(|it| Source::parse(it, workspace.flavor).ok());
     let written = BTreeSet::from_iter(written);
-    let possible = exclusions(&workspace.env, &workspace.dir);
+    let possible = exclusions(&workspace.env, &workspace.launch_dir);
     let mut wanted = possible.clone();
-    wanted.extend(providers_in(&workspace.dir.join(IN_PROJECT)));
+    wanted.extend(providers_in(&workspace.launch_dir.join(IN_PROJECT)));
     let required = workspace.required();
     let drifted = written.symmetric_difference(&wanted).filter(|it| required.contains(it));
     let is_mendable =

@@ -16,4 +16,6 @@ pub use health::{Problem, problems};
 pub use installer::{Change, InstallError, Installer, Plan};
 pub use launch::{Caller, Launch};
 pub use pins::{LostPin, lost_pins, remember_pins, restore_pins};
-pub use without_overrides::{WithoutOverrides, without_own_overrides};
+pub use without_overrides::{
+    WithoutOverrides, without_own_overrides, without_state_store_override,
+};

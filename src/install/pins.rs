@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::Cache;
 use crate::platform;
-use crate::rules::parse_version;
 use crate::workspace::lock::{self, Lock};
-use crate::workspace::{Flavor, Source, Survey, Workspace, outline, package};
+use crate::workspace::{Flavor, Source, Survey, Version, Workspace, outline, package};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LostPin {
@@ -133,9 +132,9 @@ fn in_git(survey: &Survey, source: &Source) -> Option<String> {
 fn last_installed(survey: &Survey, source: &Source, cache: &Cache) -> Option<String> {
     let releases = fs::read_dir(survey.locks.packages.join(source.to_string())).ok()?.flatten();
     let packages = releases.filter_map(|release| {
-        let version = parse_version(release.file_name().to_str()?)?;
-        let folder = survey.locks.package(source, &version.to_string())?;
-        Some((release.metadata().ok()?.modified().ok()?, version, folder))
+        let version = Version::parse(release.file_name().to_str()?)?;
+        let folder = survey.locks.packages_of(source, &version).into_iter().next()?;
+        Some((release.metadata().ok()?.modified().ok()?, version.to_string(), folder))
     });
     let (_, version, folder) = packages.max()?;
     let hash = package::checksum(&folder, cache).ok()?;

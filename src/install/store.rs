@@ -38,15 +38,20 @@ impl Store {
     pub fn folder(&self, record: &Record) -> PathBuf {
         let mut name = record.source.replace(['/', ':'], "+");
         if let Some(binary) = &record.binary {
-            let mut crc = flate2::Crc::new();
-            crc.update(binary.as_os_str().as_encoded_bytes());
-            name += &format!("+{:08x}", crc.sum());
+            name += &format!("+{}", short_hash(binary));
         }
         self.root.join(OVERRIDES).join(name)
     }
 
     pub fn mirror(&self, name: &str) -> PathBuf {
         self.root.join(MIRRORS).join(name)
+    }
+
+    /// Where the mirrors whose names start so lead.
+    pub fn mirror_targets(&self, prefix: &str) -> Vec<PathBuf> {
+        let links = fs::read_dir(self.root.join(MIRRORS)).into_iter().flatten().flatten();
+        let links = links.filter(|link| link.file_name().to_string_lossy().starts_with(prefix));
+        links.filter_map(|link| fs::read_link(link.path()).ok()).collect()
     }
 
     pub fn create_override(&self, record: &Record) -> io::Result<()> {
@@ -89,6 +94,13 @@ impl Store {
             let _ = fs::remove_dir(&self.root);
         }
     }
+}
+
+/// Tells paths apart in a file's name.
+pub fn short_hash(path: &Path) -> String {
+    let mut crc = flate2::Crc::new();
+    crc.update(path.as_os_str().as_encoded_bytes());
+    format!("{:08x}", crc.sum())
 }
 
 /// Whether a configuration file's text may point into a store.

@@ -1,11 +1,13 @@
-//! A CLI configuration without tfbrace's overrides, for `init` and `providers lock`.
+//! A CLI configuration without tfbrace's overrides, for the commands that they would disturb.
 
 use std::io;
 
 use super::edit;
 use crate::environment::Environment;
 use crate::platform::SecretFile;
-use crate::workspace::Workspace;
+use crate::workspace::config::document::Document;
+use crate::workspace::config::syntax::SyntaxError;
+use crate::workspace::{Source, Workspace};
 
 /// An environment that is valid for as long as this value lives.
 pub struct WithoutOverrides {
@@ -13,17 +15,36 @@ pub struct WithoutOverrides {
     _file: SecretFile,
 }
 
-/// `None` if the CLI sees none of tfbrace's overrides as it is.
-///
-/// Naming a file hides the others, credentials among them, so all are merged into it.
+/// For `init` and `providers lock`. `None` if the CLI sees no override of tfbrace's as it is.
 pub fn without_own_overrides(workspace: &Workspace) -> io::Result<Option<WithoutOverrides>> {
+    rewrite(workspace, edit::remove)
+}
+
+/// For every other command. `None` unless [`disturbs_state_store`].
+pub fn without_state_store_override(workspace: &Workspace) -> io::Result<Option<WithoutOverrides>> {
+    let Some(provider) = disturbs_state_store(workspace) else { return Ok(None) };
+    rewrite(workspace, |document| edit::remove_entry(document, &provider.key(workspace.flavor)))
+}
+
+/// The provider that keeps the state, if tfbrace overrides it and `init` did not see an override.
+/// To the CLI, the state then looks migrated.
+pub fn disturbs_state_store(workspace: &Workspace) -> Option<Source> {
+    let store = workspace.state_store().filter(|store| !store.was_overridden)?;
+    workspace.installed().take(&store.provider)
+}
+
+/// Naming a file hides the others, credentials among them, so all are merged into it.
+fn rewrite(
+    workspace: &Workspace,
+    edit: impl Fn(&Document) -> Result<Document, SyntaxError>,
+) -> io::Result<Option<WithoutOverrides>> {
     let documents: Vec<_> = workspace.config().documents().collect();
     if !documents.iter().any(|document| document.own_entries().next().is_some()) {
         return Ok(None);
     }
     let (mut merged, mut has_cache_dir) = (String::new(), false);
     for document in &documents {
-        let document = edit::remove(document).map_err(io::Error::other)?;
+        let document = edit(document).map_err(io::Error::other)?;
         // Among files the first one wins, but within a file the last.
         let hidden = has_cache_dir;
         for item in document.root.items() {

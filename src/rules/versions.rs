@@ -1,4 +1,7 @@
-//! Version constraints, as `required_providers` writes them.
+//! The versions that a rule is limited to, written as in `required_providers`.
+//!
+//! They follow semantic versioning, and `~> 3.0` ends before the prereleases of 4.0.0. Stored rule
+//! files rely on that, so this differs from the CLIs' constraints, which `workspace` checks.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
@@ -24,12 +27,20 @@ const OPERATORS: [(&str, &[Ordering]); 8] = [
     ("", &[Equal]),
 ];
 
-/// Reads `1.2.3`, `1.2`, `v1` or `1.2.3-rc1`.
+/// Reads `1.2.3`, `1.2`, `v1` or `1.2.3-rc1`. The CLIs allow leading zeros, as in `1.2.3-rc.01`.
 pub fn parse_version(text: &str) -> Option<Version> {
     let text = text.trim().trim_start_matches(['v', 'V']);
     let (numbers, suffix) = split_suffix(text);
     let padding = ".0".repeat(2usize.checked_sub(numbers.matches('.').count())?);
-    Version::parse(&format!("{numbers}{padding}{suffix}")).ok()
+    let (prerelease, build) = suffix.split_at(suffix.find('+').unwrap_or(suffix.len()));
+    let prerelease = prerelease.strip_prefix('-').map(|it| format!("-{}", without_zeros(it)));
+    let (numbers, prerelease) = (without_zeros(numbers), prerelease.unwrap_or_default());
+    Version::parse(&format!("{numbers}{padding}{prerelease}{build}")).ok()
+}
+
+fn without_zeros(parts: &str) -> String {
+    let plain = |part: &str| part.parse::<u64>().map_or_else(|_| part.into(), |it| it.to_string());
+    Vec::from_iter(parts.split('.').map(plain)).join(".")
 }
 
 fn split_suffix(text: &str) -> (&str, &str) {
@@ -100,7 +111,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn constraints_mean_what_they_do_in_required_providers() {
+    fn limits_mean_what_they_did_in_the_first_release() {
         for (constraint, inside, outside) in [
             ("1.2.3", "1.2.3+build", "1.2.4"),
             ("= v1.2", "1.2.0", "1.2.1"),
@@ -109,6 +120,8 @@ mod tests {
             ("~> 1.2.3", "1.2.9", "1.3.0-rc1"),
             ("~> 1.2", "1.9.0", "2.0.0"),
             ("~> 1", "1.9.0", "0.9.0"),
+            ("~> 3.0", "3.3.1-rc.01", "4.0.0-beta1"),
+            ("3.3.1-rc.01", "3.3.1-rc.01", "3.3.1-rc.02"),
             ("< 3.0.1-rc1", "2.9.14", "3.0.1-rc2"),
         ] {
             let versions = Versions::parse(constraint).unwrap();

@@ -61,19 +61,16 @@ impl Workspace {
         if in_use.is_empty() { vec![Flavor::Terraform] } else { in_use }
     }
 
-    pub fn locked(&self) -> Result<Vec<Source>, Refusal> {
-        Ok(Locks::read(&self.dir, &self.data_dir())?.entries.into_keys().collect())
+    /// Corrects the flavor, which came from the CLI's name, if the lock file casts doubt on it.
+    /// Some platforms install OpenTofu under the name `terraform`.
+    pub fn confirm_flavor(&mut self, cli: &Path) {
+        if self.locked_by().is_some_and(|writer| writer != self.flavor) {
+            self.flavor = Flavor::of_build(cli).unwrap_or(self.flavor);
+        }
     }
 
-    /// `"cloud"` or `"remote"`, if `init` set up a backend that can run plans elsewhere. Whether
-    /// it does is a setting on the server, so a provider may still be configured here.
-    pub fn remote_backend(&self) -> Option<&'static str> {
-        if self.env.get("TF_FORCE_LOCAL_BACKEND").is_some() {
-            return None;
-        }
-        let bytes = std::fs::read(self.data_dir().join("terraform.tfstate")).ok()?;
-        let state: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
-        ["cloud", "remote"].into_iter().find(|&name| state["backend"]["type"] == name)
+    pub fn locked(&self) -> Result<Vec<Source>, Refusal> {
+        Ok(Locks::read(&self.dir, &self.data_dir())?.entries.into_keys().collect())
     }
 
     pub fn config(&self) -> Config {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use semver::Version;
 use serde::Deserialize;
 
 use super::refusal::Refusal;
 use super::source::{Flavor, Source};
+use super::version::Version;
 use super::{outline, small_file};
 use crate::platform;
-use crate::rules::parse_version;
 
 pub const FILE_NAME: &str = ".terraform.lock.hcl";
 /// What Terraform 0.13 has instead, in the data folder.
@@ -47,9 +46,17 @@ impl Locks {
         })
     }
 
-    pub fn package(&self, source: &Source, version: &str) -> Option<PathBuf> {
-        let release = self.packages.join(source.to_string()).join(version);
-        platform::package_platforms().iter().map(|name| release.join(name)).find(|it| it.is_dir())
+    /// The release's package for each platform, the likeliest first. An emulator can run a CLI of
+    /// any processor, as it must for a provider that was never built for this one.
+    pub fn packages_of(&self, source: &Source, version: &Version) -> Vec<PathBuf> {
+        let release = self.packages.join(source.to_string()).join(version.to_string());
+        let usual = platform::package_platforms();
+        let system = |name: &str| Some(name.split_once('_')?.0.to_owned());
+        let names = std::fs::read_dir(&release).into_iter().flatten().flatten();
+        let mut names = Vec::from_iter(names.filter_map(|it| it.file_name().into_string().ok()));
+        names.retain(|name| usual.iter().any(|it| system(it) == system(name)));
+        names.sort_by_key(|name| usual.iter().position(|it| it == name).unwrap_or(usual.len()));
+        names.iter().map(|name| release.join(name)).filter(|folder| folder.is_dir()).collect()
     }
 }
 
@@ -81,7 +88,7 @@ pub fn parse(text: &str) -> Parsed {
         let source = Source::parse(address, Flavor::Terraform);
         let source = source.map_err(|_| invalid("an invalid address"))?;
         let version = block.attribute("version").and_then(outline::literal);
-        let version = version.and_then(parse_version);
+        let version = version.and_then(Version::parse);
         let hashes = block.attribute("hashes").map_or(Some(vec![]), outline::literals);
         let lock = Lock {
             block: text[block.span.clone()].into(),
@@ -112,7 +119,7 @@ fn parse_selections(text: &str) -> Parsed {
     let selections: BTreeMap<String, Selection> =
         serde_json::from_str(text).map_err(|error| error.to_string())?;
     let entries = selections.into_iter().map(|(address, selection)| {
-        let version = parse_version(&selection.version)?;
+        let version = Version::parse(&selection.version)?;
         let source = Source::parse(&address, Flavor::Terraform).ok()?;
         Some((source, Lock { version, hashes: vec![selection.hash], block: String::new() }))
     });

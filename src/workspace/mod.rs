@@ -3,6 +3,7 @@
 //! [`Workspace`] finds a provider as the CLI would, and makes the checks that the CLI skips for a
 //! reattached or overridden one.
 
+mod backend;
 pub mod config;
 mod directory;
 mod legacy;
@@ -16,13 +17,16 @@ pub(crate) mod small_file;
 mod source;
 mod survey;
 mod terragrunt;
+mod version;
 
 pub use directory::Workspace;
 pub use legacy::DataView;
 pub use refusal::Refusal;
+pub(crate) use requirements::has_module;
 pub use source::{Flavor, InvalidSource, Source};
 pub(crate) use survey::Survey;
 pub use survey::{Origin, Resolved};
+pub use version::Version;
 
 #[cfg(test)]
 mod tests;

@@ -43,6 +43,9 @@ pub enum Refusal {
     )]
     Legacy { reason: String },
 
+    #[error("{} keeps the state here, and Terraform would ask to migrate the state if tfbrace stood in for it", provider.short())]
+    KeepsState { provider: Source },
+
     #[error("the CLI configuration may override it, and {0}")]
     Configuration(FileError),
 

@@ -6,13 +6,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use semver::Version;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::outline;
 use super::source::{Flavor, Source};
-use crate::rules::{Versions, parse_version};
+use super::version::{Term, Version};
 
 const RESOURCE_KINDS: [&str; 4] = ["resource", "data", "ephemeral", "action"];
 
@@ -27,13 +26,13 @@ pub struct Requirement {
 impl Requirement {
     /// A term that cannot be read is the CLI's to report, and counts as met.
     pub fn allows(&self, version: &Version) -> bool {
-        self.constraint.split(',').filter_map(Versions::parse).all(|term| term.contains(version))
+        self.constraint.split(',').filter_map(Term::parse).all(|term| term.allows(version))
     }
 
-    /// Whether it asks for exactly this version, which is the only way to get a prerelease.
+    /// Whether it may ask for exactly this version, which is the only way to get a prerelease.
     pub fn names(&self, version: &Version) -> bool {
-        let terms = self.constraint.split(',').map(|term| term.trim().trim_start_matches('='));
-        terms.filter_map(parse_version).any(|named| named == *version)
+        let mut terms = self.constraint.split(',').filter(|term| !term.trim().is_empty());
+        terms.any(|term| Term::parse(term).is_none_or(|term| term.names(version)))
     }
 }
 
@@ -73,6 +72,11 @@ pub fn mentions(flavor: Flavor, root: &Path, data_dir: &Path, word: &str) -> boo
     folders.iter().flat_map(|folder| files(flavor, folder)).any(|file| {
         memchr::memmem::find(&fs::read(file).unwrap_or_default(), word.as_bytes()).is_some()
     })
+}
+
+/// Whether either CLI finds configuration files in the folder.
+pub fn has_module(folder: &Path) -> bool {
+    !files(Flavor::OpenTofu, folder).is_empty()
 }
 
 fn installed_modules(data_dir: &Path) -> HashMap<String, PathBuf> {
@@ -161,9 +165,12 @@ impl Module {
             let literal = |name| block.attribute(name).and_then(outline::literal);
             match block.names[..] {
                 ["module", name] => drop(self.calls.insert(name.into())),
-                ["provider", name] => {
-                    self.configure(name, literal("alias"), literal("version"), file)
-                }
+                ["provider", name] => self.configure(
+                    name,
+                    literal("alias"),
+                    block.attribute("version").map(constraint),
+                    file,
+                ),
                 [kind, type_name, _] if RESOURCE_KINDS.contains(&kind) => {
                     self.refer(block.attribute("provider"), type_name);
                 }
@@ -172,8 +179,9 @@ impl Module {
                     for entry in lists.flat_map(|list| list.items()) {
                         let [name] = entry.names[..] else { continue };
                         let source = entry.attribute("source").map_or(Some(name), outline::literal);
-                        let version = entry.attribute("version").unwrap_or(entry.value);
-                        self.require(name, source, outline::literal(version), file);
+                        let shorthand = Some(entry.value).filter(|it| !it.starts_with('{'));
+                        let version = entry.attribute("version").or(shorthand).map(constraint);
+                        self.require(name, source, version, file);
                     }
                 }
                 _ => {}
@@ -236,6 +244,11 @@ impl Declaration {
         let constraint = version.unwrap_or_default().into();
         Self { source: source.map(Into::into), constraint, file: file.into() }
     }
+}
+
+/// An expression that is not a plain literal stays as it is written, and so cannot be read.
+fn constraint(expression: &str) -> &str {
+    outline::literal(expression).unwrap_or(expression)
 }
 
 /// In HCL's JSON form, a list of objects may stand wherever an object may.

@@ -22,6 +22,15 @@ impl Flavor {
         }
     }
 
+    /// Judges by the main package that Go recorded in the file. That reads all of it.
+    pub fn of_build(program: &Path) -> Option<Self> {
+        let packages =
+            ["path\tgithub.com/hashicorp/terraform\n", "path\tgithub.com/opentofu/opentofu/"];
+        let search = aho_corasick::AhoCorasick::new(packages).ok()?;
+        let found = search.stream_find_iter(std::fs::File::open(program).ok()?).next()?.ok()?;
+        Self::ALL.get(found.pattern().as_usize()).copied()
+    }
+
     pub fn command(self) -> &'static str {
         match self {
             Self::Terraform => "terraform",
@@ -74,7 +83,7 @@ impl Source {
         let (domain, port) = host.split_once(':').unwrap_or((host, "443"));
         let valid = port.parse::<u16>().is_ok()
             && domain.split('.').all(is_label)
-            && namespace.split('_').all(is_label)
+            && is_label(&namespace.replace('_', "-"))
             && is_label(type_name)
             && !type_name.starts_with("terraform-");
         if !valid {
@@ -125,7 +134,7 @@ mod tests {
         for (text, flavor, full) in [
             ("AWS", Flavor::Terraform, "registry.terraform.io/hashicorp/aws"),
             ("DataDog/datadog", Flavor::OpenTofu, "registry.opentofu.org/datadog/datadog"),
-            ("Example.COM:443/a_b/c-d", Flavor::OpenTofu, "example.com/a_b/c-d"),
+            ("Example.COM:443/a__b/c-d", Flavor::OpenTofu, "example.com/a__b/c-d"),
             ("localhost:8443/a/b", Flavor::Terraform, "localhost:8443/a/b"),
         ] {
             assert_eq!(Source::parse(text, flavor).unwrap().to_string(), full);

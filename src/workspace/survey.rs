@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use semver::Version;
-
+use super::backend::StateStore;
 use super::config::Override;
 use super::directory::Workspace;
 use super::lock::{Lock, Locks};
@@ -14,6 +13,7 @@ use super::package;
 use super::refusal::Refusal;
 use super::requirements::{self, Requirement, Scope};
 use super::source::Source;
+use super::version::Version;
 use crate::cache::Cache;
 
 /// How many providers are hashed at once.
@@ -51,7 +51,8 @@ impl Workspace {
         Survey::of(self)?.resolve(source, true, cache)
     }
 
-    /// Resolves all of [`Self::providers`] in parallel, reading the configuration once.
+    /// Resolves all of [`Self::providers`] in parallel, reading the configuration once. It refuses
+    /// the provider that keeps the state, which must not be reattached.
     pub fn resolve_all(
         &self,
         cache: &Cache,
@@ -73,7 +74,13 @@ impl Workspace {
             });
             outcomes.collect()
         });
-        Ok(sources.into_iter().zip(resolved).collect())
+        let mut all = BTreeMap::from_iter(sources.into_iter().zip(resolved));
+        if let Some(StateStore { provider, .. }) = self.state_store()
+            && let Some(outcome @ Ok(_)) = all.get_mut(&provider)
+        {
+            *outcome = Err(Refusal::KeepsState { provider });
+        }
+        Ok(all)
     }
 }
 
@@ -168,23 +175,43 @@ impl<'a> Survey<'a> {
         unlocked(source, binary.into(), Origin::Binary, cache)
     }
 
+    /// The first package that passes, or else what is wrong with the likeliest.
     fn installed(&self, source: &Source, lock: &Lock, cache: &Cache) -> Result<Resolved, Refusal> {
-        let (flavor, version) = (self.workspace.flavor, lock.version.to_string());
-        let Some(folder) = self.locks.package(source, &version) else {
-            return Err(Refusal::NotInstalled { provider: source.clone(), version, flavor });
-        };
-        let digest = package::checksum(&folder, cache)
-            .map_err(|error| Refusal::Unreadable { path: folder.clone(), error })?;
+        let mut refusal = None;
+        for folder in self.locks.packages_of(source, &lock.version) {
+            match self.verify(source, lock, folder, cache) {
+                Ok(resolved) => return Ok(resolved),
+                Err(error) => drop(refusal.get_or_insert(error)),
+            }
+        }
+        Err(refusal.unwrap_or_else(|| self.not_installed(source, lock)))
+    }
+
+    fn verify(
+        &self,
+        source: &Source,
+        lock: &Lock,
+        folder: PathBuf,
+        cache: &Cache,
+    ) -> Result<Resolved, Refusal> {
+        let executable = package::executable(&folder, &source.type_name);
+        let executable = executable.ok_or_else(|| self.not_installed(source, lock))?;
         // A `zh:` hash is of the archive: it makes the check binding, and can never satisfy it.
         let binding = lock.hashes.iter().any(|h| h.starts_with("h1:") || h.starts_with("zh:"));
-        if binding && !lock.hashes.contains(&digest) {
-            return Err(Refusal::Checksum { folder, flavor });
-        }
-        let Some(executable) = package::executable(&folder, &source.type_name) else {
-            return Err(Refusal::NotInstalled { provider: source.clone(), version, flavor });
+        let digest = match package::checksum(&folder, cache) {
+            Ok(digest) if !binding || lock.hashes.contains(&digest) => digest,
+            Ok(_) => return Err(Refusal::Checksum { folder, flavor: self.workspace.flavor }),
+            // With nothing to compare, the CLI never opens the other files.
+            Err(_) if !binding => executable_digest(&executable, cache)?,
+            Err(error) => return Err(Refusal::Unreadable { path: folder, error }),
         };
-        let (source, version) = (source.clone(), Some(version));
+        let (source, version) = (source.clone(), Some(lock.version.to_string()));
         Ok(Resolved { source, version, executable, digest, origin: Origin::Locked })
+    }
+
+    fn not_installed(&self, source: &Source, lock: &Lock) -> Refusal {
+        let (provider, version) = (source.clone(), lock.version.to_string());
+        Refusal::NotInstalled { provider, version, flavor: self.workspace.flavor }
     }
 
     fn requirements(&self) -> &[Requirement] {
@@ -201,7 +228,7 @@ impl<'a> Survey<'a> {
                 let file = file.strip_prefix(&self.workspace.dir).unwrap_or(file);
                 format!("the constraint {constraint:?} in {}", file.display())
             }
-            None if !version.pre.is_empty()
+            None if version.is_prerelease()
                 && relevant().next().is_some()
                 && !relevant().any(|it| it.names(version)) =>
             {
@@ -220,8 +247,12 @@ fn unlocked(
     origin: Origin,
     cache: &Cache,
 ) -> Result<Resolved, Refusal> {
-    let hash = package::file_hash(&executable, cache)
-        .map_err(|error| Refusal::Unreadable { path: executable.clone(), error })?;
-    let digest = format!("sha256:{hash}");
+    let digest = executable_digest(&executable, cache)?;
     Ok(Resolved { source: source.clone(), version: None, executable, digest, origin })
+}
+
+fn executable_digest(executable: &Path, cache: &Cache) -> Result<String, Refusal> {
+    let hash = package::file_hash(executable, cache)
+        .map_err(|error| Refusal::Unreadable { path: executable.into(), error })?;
+    Ok(format!("sha256:{hash}"))
 }

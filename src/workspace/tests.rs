@@ -237,3 +237,37 @@ fn what_the_first_release_stored_can_be_opened() {
         own_override::Record::new("a/b".into(), "/bin/tfbrace".into(), Some("/b".into()));
     assert_eq!(own_override::Record::read(&folder), Some(expected));
 }
+
+#[test]
+fn a_constraint_that_cannot_be_read_may_be_what_names_a_prerelease() {
+    let project = Project::new("1.1.0-rc.1");
+    for (version, met) in [(r#", version = "${"1.1.0-rc.1"}""#, true), ("", false)] {
+        project.write("main.tf", &requiring("").replace(", version = \"\"", version));
+        assert_eq!(project.meets_constraints(), met, "{version}");
+    }
+}
+
+#[test]
+fn the_package_of_an_emulated_cli_is_found_by_its_checksum() {
+    let project = Project::new("1.0.0");
+    let native = project.root.path().join(package_folder("1.0.0"));
+    let system = platform::package_platforms()[0].split('_').next().unwrap().to_owned();
+    let emulated = native.with_file_name(format!("{system}_mips"));
+    fs::rename(&native, &emulated).unwrap();
+    assert!(project.resolve().unwrap().executable.starts_with(&emulated));
+    project.write(&format!("{}/terraform-provider-thing_v1", package_folder("1.0.0")), "stale");
+    assert!(project.resolve().unwrap().executable.starts_with(&emulated));
+    fs::rename(&emulated, native.with_file_name("plan9_amd64")).unwrap();
+    assert!(matches!(project.resolve(), Err(Refusal::Checksum { .. })));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_unreadable_file_matters_only_if_there_is_a_checksum_to_match() {
+    let project = Project::new("1.0.0");
+    let link = project.root.path().join(package_folder("1.0.0")).join("dangling");
+    std::os::unix::fs::symlink("nowhere", link).unwrap();
+    assert!(matches!(project.resolve(), Err(Refusal::Unreadable { .. })));
+    project.lock("1.0.0", "");
+    assert_eq!(project.resolve().unwrap().origin, Origin::Locked);
+}

@@ -2,7 +2,7 @@
 
 use tfbrace::crash::trace::{Reader, Trace};
 use tfbrace::golang::FunctionTable;
-use tfbrace::install::edit::{self, Entries, Methods};
+use tfbrace::install::edit::{self, Entries, Methods, MirrorMethod};
 use tfbrace::plugin::Handshake;
 use tfbrace::protocol::{Message, Schemas, Subject, Version, frame};
 use tfbrace::rules::Rules;
@@ -157,7 +157,8 @@ fn cli_config(bytes: &[u8]) {
     let Ok(document) = Document::parse(text.clone()) else { return };
     if edit::remove(&document).is_ok_and(|bare| bare.text == text) {
         let entries = Entries::from([("a/b".into(), "/data/tfbrace/guarded/a+b".into())]);
-        let mirrors = vec![("/data/tfbrace/implied-mirrors/a".into(), "/a".into())];
+        let (path, target) = ("/data/tfbrace/implied-mirrors/a".into(), "/a".into());
+        let mirrors = vec![MirrorMethod { path, target, include: Vec::new() }];
         let methods = Methods { mirrors, exclude: Vec::new() };
         if let Ok((edited, _)) = edit::add(&document, &entries, &methods) {
             assert_eq!(edit::remove(&edited).unwrap().text, text);

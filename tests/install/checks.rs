@@ -76,6 +76,46 @@ fn a_prerelease_passes_only_when_it_is_named() {
 }
 
 #[test]
+fn a_prerelease_of_the_next_series_meets_a_pessimistic_constraint() {
+    for cli in Cli::both() {
+        let config = format!("{ONE_OBJECT}\nmodule \"m\" {{ source = \"./m\" }}");
+        let project = Project::uninitialised(cli, &[faulty("4.0.0-beta.01", 6)], &config);
+        project.write("m/main.tf", requiring("~> 3.0"));
+        project.init();
+        all_ways(&project, "plan", 0);
+        project.write("m/main.tf", requiring("~> 3.0.0"));
+        all_ways(&project, "plan", 1);
+    }
+}
+
+#[test]
+fn opentofu_is_recognised_under_terraforms_name() {
+    let project = Project::new(Cli::tofu(), Provider::faulty(6), ONE_OBJECT);
+    fs::copy(&project.cli.path, project.root().join("bin/terraform")).unwrap();
+    project.tfbrace(INSTALL).passed();
+    project.command("terraform plan").finish().passed();
+    project.write("versions.tf", requiring("2.0.0"));
+    project.command("tfbrace run -- terraform plan").finish().failed();
+}
+
+/// A program that starts the CLI in some directory does not update `PWD`, as a shell does.
+#[test]
+fn the_users_override_is_found_through_a_relative_configuration_whatever_pwd_says() {
+    let provider = Provider::faulty(6);
+    let mut project =
+        Project::uninitialised(Cli::terraform(), std::slice::from_ref(&provider), ONE_OBJECT);
+    let build = project.mirror(&provider).with_file_name("");
+    let overrides = format!("dev_overrides {{ \"fixtures/faulty\" = {build:?} }}");
+    project.write("../cli.tfrc", format!("provider_installation {{\n{overrides}\n}}\n"));
+    project.set_env("PWD", "/");
+    project.set_env("TF_CLI_CONFIG_FILE", "../cli.tfrc");
+    all_ways(&project, "plan", 0);
+    project.tfbrace(INSTALL).passed();
+    project.set_env("TF_CLI_CONFIG_FILE", "cli.tfrc");
+    project.command("terraform -chdir=module plan").within(project.root()).finish().passed();
+}
+
+#[test]
 fn a_lock_file_is_read_as_windows_saves_it() {
     let project = Project::new(Cli::tofu(), Provider::faulty(6), ONE_OBJECT);
     project.write(LOCK_FILE, format!("\u{feff}{}", project.read(LOCK_FILE).replace('\n', "\r\n")));

@@ -193,6 +193,46 @@ fn a_projects_own_mirror_stays_on() {
     }
 }
 
+/// `install` runs where the CLI is started, and later in another directory.
+#[test]
+fn opentofu_still_finds_the_mirror_of_the_directory_that_it_was_started_in() {
+    let project = Project::uninitialised(Cli::tofu(), &[Provider::faulty(6)], "");
+    let (top, plugins) = (project.root(), project.root().join("terraform.d/plugins"));
+    fs::create_dir_all(&plugins).unwrap();
+    fs::rename(top.join("mirror").join(project.cli.registry()), plugins.join("vendor.invalid"))
+        .unwrap();
+    let versions = project.read("versions.tf").replace("fixtures/", "vendor.invalid/fixtures/");
+    project.write("versions.tf", versions);
+    let init = |prefix: &str| {
+        let init = project.command(&format!("{prefix} tofu -chdir=module init")).within(top);
+        init.finish().passed().says("vendor.invalid/fixtures/faulty v1.0.0");
+        fs::remove_dir_all(project.dir.join(".terraform")).unwrap();
+    };
+    init("");
+    project.command("tfbrace install other/thing").within(top).finish().passed();
+    project.tfbrace("install another/thing").passed();
+    init("");
+    init("tfbrace run --");
+    project.tfbrace("uninstall --all").passed();
+    assert!(!rc(&project).exists() && !project.home().join(".local/share/tfbrace").exists());
+}
+
+/// The CLI keeps a provider from its registry only if a mirror has a package of it.
+#[test]
+fn only_a_package_in_an_implied_mirror_turns_the_registry_off() {
+    let project = Project::uninitialised(Cli::terraform(), &[], "");
+    for file in [
+        "stray/README.md",
+        "emptied/1.0.0/.keep",
+        "unpacked/1.0.0/linux_arm64/terraform-provider-unpacked",
+        "zipped/terraform-provider-zipped_1.0.0_linux_arm64.zip",
+    ] {
+        project.write(project.home().join(".terraform.d/plugins/a.invalid/b").join(file), "");
+    }
+    let added = project.tfbrace("install --dry-run other/thing").passed();
+    added.says(r#"exclude = ["a.invalid/b/unpacked", "a.invalid/b/zipped"]"#);
+}
+
 /// The registry is a mock, and its address and token are in a file beside the edited one.
 #[test]
 fn the_registry_and_its_credentials_stay_on() {

@@ -6,7 +6,7 @@ mod text;
 
 use std::{fs, io};
 
-pub use text::{Entries, Methods, add, remove};
+pub use text::{Entries, Methods, MirrorMethod, add, remove, remove_entry};
 
 use crate::platform;
 use crate::workspace::config::{BYTE_ORDER_MARK, ConfigFile, FileError, Original};

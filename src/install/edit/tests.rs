@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::install::edit::{self, Entries, Methods};
+use crate::install::edit::{self, Entries, Methods, MirrorMethod};
 use crate::workspace::config::document::Document;
 use crate::workspace::config::syntax;
 
@@ -28,7 +28,8 @@ const SAMPLES: &[&str] = &[
 
 fn add(text: &str) -> Result<Document, syntax::SyntaxError> {
     let entries = Entries::from([("acme/thing".into(), FOLDER.into())]);
-    let mirrors = vec![("/data/tfbrace/implied-mirrors/a".into(), "/a\n\"".into())];
+    let (path, target) = ("/data/tfbrace/implied-mirrors/a".into(), "/a\n\"".into());
+    let mirrors = vec![MirrorMethod { path, target, include: vec!["example.com/a/b".into()] }];
     let methods = Methods { mirrors, exclude: vec!["example.com/a/b".into()] };
     Ok(edit::add(&Document::parse(text.into())?, &entries, &methods)?.0)
 }

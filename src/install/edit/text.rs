@@ -18,10 +18,17 @@ pub type Entries = BTreeMap<String, String>;
 /// What stands in for the CLI's default methods, which any `provider_installation` turns off.
 #[derive(Default)]
 pub struct Methods {
-    /// Each mirror's path, and the folder that it leads to.
-    pub mirrors: Vec<(String, String)>,
+    pub mirrors: Vec<MirrorMethod>,
     /// The sources that the registry is not asked for.
     pub exclude: Vec<String>,
+}
+
+pub struct MirrorMethod {
+    pub path: String,
+    /// The folder that the path leads to.
+    pub target: String,
+    /// The sources that it is searched for, if not all.
+    pub include: Vec<String>,
 }
 
 /// The file with the overrides in it, and the text that was inserted.
@@ -88,13 +95,17 @@ impl Block {
 
     fn installation(entries: &Entries, methods: &Methods) -> Self {
         let mut blocks = vec![Self::overrides(entries)];
-        blocks.extend(methods.mirrors.iter().map(|(path, target)| Self {
-            comment: Some(format!("# {}", target.escape_debug())),
-            ..Self::new("filesystem_mirror", [(quote("path"), quote(path))])
+        let list = |name, sources: &[String]| {
+            let sources = Vec::from_iter(sources.iter().map(|source| quote(source)));
+            (!sources.is_empty()).then(|| (quote(name), format!("[{}]", sources.join(", "))))
+        };
+        blocks.extend(methods.mirrors.iter().map(|MirrorMethod { path, target, include }| {
+            let settings =
+                [(quote("path"), quote(path))].into_iter().chain(list("include", include));
+            let comment = Some(format!("# {}", target.escape_debug()));
+            Self { comment, ..Self::new("filesystem_mirror", settings) }
         }));
-        let sources = Vec::from_iter(methods.exclude.iter().map(|source| quote(source)));
-        let exclude = (quote("exclude"), format!("[{}]", sources.join(", ")));
-        blocks.push(Self::new("direct", (!sources.is_empty()).then_some(exclude)));
+        blocks.push(Self::new("direct", list("exclude", &methods.exclude)));
         Self { blocks, ..Self::new(INSTALLATION, []) }
     }
 
@@ -133,6 +144,14 @@ pub fn remove(document: &Document) -> Result<Document, SyntaxError> {
         document = cut(&document, item, depth)?;
     }
     Ok(document)
+}
+
+/// The file without tfbrace's override for one source, as that is written.
+pub fn remove_entry(document: &Document, source: &str) -> Result<Document, SyntaxError> {
+    match document.own_entries().find(|entry| entry.name == source) {
+        Some(entry) => cut(document, entry, 2),
+        None => Document::parse(document.text.clone()),
+    }
 }
 
 /// The largest part that is wholly tfbrace's, and its depth.
