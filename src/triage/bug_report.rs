@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Group;
-use super::format::{code, fenced};
+use super::escape::{code, fenced};
 use crate::crash::root_module::without_home;
 use crate::crash::secrets::{MASK, mask_unseen};
 use crate::crash::trace::{Class, Frame};

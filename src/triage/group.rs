@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::sighting::{Details, Origin, Sighting, Source, Tally};
+use super::occurrence::{Details, Occurrence, Origin, Source, Tally};
 use crate::crash::trace::{Frame, Trace};
 use crate::rules::{ProviderRules, Rules};
 
@@ -10,7 +10,7 @@ pub struct Group {
     pub fingerprint: String,
     pub count: usize,
     pub details: Details,
-    /// The first sighting in each file.
+    /// The first occurrence in each file.
     pub sources: Vec<Source>,
     /// From the list of known crashes.
     pub reason: Option<String>,
@@ -28,7 +28,7 @@ pub struct Advice {
 /// The built-in rules by provider and version, so that each part is parsed once.
 type Pack = HashMap<(String, Option<String>), ProviderRules>;
 
-/// Sightings by fingerprint. Each bug keeps one trace, however often it was seen.
+/// Occurrences by fingerprint. Each bug keeps one trace, however often it was seen.
 #[derive(Default)]
 pub(super) struct Bugs(BTreeMap<String, Seen>);
 
@@ -39,7 +39,7 @@ struct Seen {
 }
 
 impl Bugs {
-    pub fn add(&mut self, Sighting { fingerprint, source, details, tally }: Sighting) {
+    pub fn add(&mut self, Occurrence { fingerprint, source, details, tally }: Occurrence) {
         self.insert(fingerprint, Seen { details, sources: vec![source], tallies: vec![tally] });
     }
 

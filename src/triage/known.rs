@@ -12,7 +12,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::Group;
-use super::format::one_line;
+use super::escape::one_line;
 
 const FILE_NAME: &str = ".tfbrace-known-crashes";
 const VERSION: u64 = 1;

@@ -10,8 +10,9 @@ use flate2::read::MultiGzDecoder;
 use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
-use super::sighting::{Sighting, Source};
-use super::{Findings, Input, Problem, log};
+use super::findings::Findings;
+use super::occurrence::{Occurrence, Source};
+use super::{Input, Problem, log};
 use crate::crash::Report;
 
 /// Archives within archives.
@@ -46,7 +47,7 @@ impl Input {
                 let name = path.display().to_string();
                 let outcome = File::open(path).and_then(|mut file| {
                     let head = head(&mut file)?;
-                    if *size > 0 && Kind::of(&head) == Kind::Zip {
+                    if *size > 0 && FileKind::of(&head) == FileKind::Zip {
                         on_read(*size)?;
                         return unpacker.zip(&name, file, 0);
                     }
@@ -64,7 +65,7 @@ impl Input {
 }
 
 #[derive(PartialEq, Eq)]
-enum Kind {
+enum FileKind {
     Gzip,
     Zip,
     Tar,
@@ -75,7 +76,7 @@ enum Kind {
     Text(&'static [u8]),
 }
 
-impl Kind {
+impl FileKind {
     fn of(head: &[u8]) -> Self {
         match head {
             [0x1f, 0x8b, ..] => Self::Gzip,
@@ -114,11 +115,11 @@ impl Unpacker<'_> {
             )));
         }
         let head = head(stream)?;
-        let kind = Kind::of(&head);
+        let kind = FileKind::of(&head);
         let stream = Cursor::new(head).chain(stream);
         match kind {
-            Kind::Gzip => self.unpacked(name, MultiGzDecoder::new(stream), depth),
-            Kind::Zip => {
+            FileKind::Gzip => self.unpacked(name, MultiGzDecoder::new(stream), depth),
+            FileKind::Zip => {
                 let mut file = tempfile::tempfile()?;
                 if io::copy(&mut stream.take(MAX_SPOOLED), &mut file)? == MAX_SPOOLED {
                     return Err(io::Error::other(
@@ -127,10 +128,10 @@ impl Unpacker<'_> {
                 }
                 self.zip(name, file, depth)
             }
-            Kind::Tar => self.tar(name, stream, depth),
-            Kind::Executable => Ok(()),
-            Kind::Unsupported(why) => Err(io::Error::other(why)),
-            Kind::Text(mark) => {
+            FileKind::Tar => self.tar(name, stream, depth),
+            FileKind::Executable => Ok(()),
+            FileKind::Unsupported(why) => Err(io::Error::other(why)),
+            FileKind::Text(mark) => {
                 let stream = mark.chain(stream);
                 let mut decoder = DecodeReaderBytesBuilder::new();
                 self.text(name, &mut decoder.utf8_passthru(true).strip_bom(true).build(stream))
@@ -226,7 +227,7 @@ impl Unpacker<'_> {
                 values.next().and_then(Result::ok).map_or(rest.len(), |_| values.byte_offset());
             let report = Report::parse(&rest[..end]).map_err(io::Error::other)?;
             let source = Source { name: name.into(), line: 1 };
-            self.findings.bugs.add(Sighting::of_report(report, source));
+            self.findings.bugs.add(Occurrence::of_report(report, source));
             rest = &rest[end..];
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Traces in a log that has its newest line first, as log viewers export it.
 
 use super::lexer::Token;
+use super::traceback::clip;
 
 /// Of the lines before a header. The top of the stack is nearest to it.
 const MAX_KEPT: usize = 64 << 10;
@@ -42,7 +43,7 @@ impl Backwards {
         } else if self.lines.len() > 2 * MAX_KEPT {
             self.lines.drain(..self.lines.floor_char_boundary(MAX_KEPT));
         }
-        self.lines.extend([super::stack::clip(line), "\n"]);
+        self.lines.extend([clip(line), "\n"]);
         self.seen = match (token, self.seen) {
             (Token::Location { .. }, _) => Seen::Location,
             (Token::Call { .. }, Seen::Location) => Seen::Call,

@@ -13,14 +13,17 @@ use super::{Class, Frame, Trace};
 /// A long message is mostly data, and logs cut it at lengths of their own.
 const MESSAGE_WORDS: usize = 24;
 
-pub(super) fn of(trace: &Trace) -> String {
-    // A stack overflows at any point of the cycle, or in any helper that the cycle calls.
-    let cycle = match trace.class {
-        Class::StackOverflow => trace.recursion().map(function_key).min(),
-        _ => None,
-    };
-    let function = cycle.or_else(|| trace.top().map(function_key));
-    hash(&message_key(trace), &function.unwrap_or_default())
+impl Trace {
+    /// Twelve hex digits that name the bug. Compute them before the message is masked.
+    pub fn fingerprint(&self) -> String {
+        // A stack overflows at any point of the cycle, or in any helper that the cycle calls.
+        let cycle = match self.class {
+            Class::StackOverflow => self.recursion().map(function_key).min(),
+            _ => None,
+        };
+        let function = cycle.or_else(|| self.top().map(function_key));
+        hash(&message_key(self), &function.unwrap_or_default())
+    }
 }
 
 /// The fingerprint of a death that left no trace. `provider` is a source address or a bare name,

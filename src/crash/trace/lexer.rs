@@ -1,6 +1,6 @@
 //! The parts of a traceback, found anywhere in a line.
 //!
-//! Nothing here depends on a line's start or end: logs put margins around a trace, diagnostics
+//! Nothing here depends on a line's start or end: logs put prefixes around a trace, diagnostics
 //! wrap its lines, and a paste may have run them all together.
 
 use super::class;
@@ -52,15 +52,15 @@ fn is_blank(byte: u8) -> bool {
 /// The token that the word `line[start..end]` opens, with its own start and end.
 fn token_at(line: &str, start: usize, end: usize) -> Option<(usize, Token<'_>, usize)> {
     let (word, rest) = (&line[start..end], &line[end..]);
-    // A margin may touch the keyword, as in `│panic:`.
+    // A prefix may touch the keyword, as in `│panic:`.
     let keyword = |name: &str| {
-        let margin = word.strip_suffix(name)?;
+        let prefix = word.strip_suffix(name)?;
         let is_name =
-            margin.trim_end_matches(['_', '-', '.', '/', 'Z']).ends_with(char::is_alphabetic)
-                && !margin.ends_with("...");
+            prefix.trim_end_matches(['_', '-', '.', '/', 'Z']).ends_with(char::is_alphabetic)
+                && !prefix.ends_with("...");
         // Another writer may have left its line unfinished.
         let message = rest.strip_prefix(" error:").unwrap_or(rest).trim_start();
-        (!is_name || class::of_runtime_message(message).is_some()).then_some(start + margin.len())
+        (!is_name || class::of_runtime_message(message).is_some()).then_some(start + prefix.len())
     };
     let header = |offset, from: usize, token: fn(&str) -> Token<'_>| {
         let length = message_length(&line[from..]);
@@ -72,8 +72,8 @@ fn token_at(line: &str, start: usize, end: usize) -> Option<(usize, Token<'_>, u
         header(offset, end + " error: ".len(), |message| Token::Fatal(message))
     } else if is_fatal_signal(word, rest) {
         header(start, start, |message| Token::Fatal(message))
-    } else if let Some(margin) = word.strip_suffix("goroutine") {
-        Some((start + margin.len(), goroutine(rest)?, end))
+    } else if let Some(prefix) = word.strip_suffix("goroutine") {
+        Some((start + prefix.len(), goroutine(rest)?, end))
     } else if let Some(offset) = keyword("created") {
         let creator = rest.strip_prefix(" by ")?.split(' ').next()?;
         (creator.contains('.') && function_in(creator) == Some(creator)).then_some((
@@ -156,7 +156,7 @@ fn function_in(word: &str) -> Option<&str> {
     let mut start = word.len();
     for (at, c) in word.char_indices().rev() {
         match c {
-            // Brackets close a receiver or type arguments, and else belong to the margin.
+            // Brackets close a receiver or type arguments, and else belong to the prefix.
             ')' | ']' if depth > 0 || word[at + 1..].starts_with(['.', '-']) => depth += 1,
             ']' if at + 1 == word.len() => depth += 1,
             '(' | '[' if depth > 0 => depth -= 1,

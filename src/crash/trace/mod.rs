@@ -5,98 +5,21 @@ mod class;
 mod fingerprint;
 mod frame;
 mod lexer;
-mod margin;
+mod prefix;
 mod reader;
 mod recovered;
 mod stack;
 mod stderr;
 #[cfg(test)]
 mod tests;
-
-use serde::{Deserialize, Serialize};
+mod traceback;
 
 pub use self::class::Class;
 pub use self::fingerprint::fingerprint_without_trace;
-use self::frame::Layer;
 pub use self::frame::{Frame, rpc_name};
 pub use self::lexer::first_token;
-pub use self::margin::{Likeness, Margin};
+pub use self::prefix::{Likeness, LinePrefix};
 pub use self::reader::Reader;
 pub use self::stack::Found;
 pub use self::stderr::starts_trace;
-
-/// A panic or fatal error, with the stack of the goroutine that raised it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trace {
-    pub class: Class,
-    /// Without `panic: `. Of nested panics, the first one's. It may have several lines.
-    pub message: String,
-    /// Innermost first. Empty if the trace was cut short.
-    pub frames: Vec<Frame>,
-    /// A checksum of the goroutine's number and addresses, which tells two crashes of one bug from
-    /// one crash that was printed twice.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub occurrence: Option<u64>,
-}
-
-impl Trace {
-    /// A crash of which only the message is known.
-    pub fn of_message(message: &str) -> Self {
-        let class = class::of_runtime_message(message).unwrap_or(Class::ExplicitPanic);
-        let message = class::without_trailer(stack::clip(message)).to_owned();
-        Self { class, message, frames: Vec::new(), occurrence: None }
-    }
-
-    /// The function to blame: the innermost that is neither Go's own, nor a plugin SDK's or cty's.
-    /// If there is none, the innermost of the library that is nearest to the provider.
-    pub fn top(&self) -> Option<&Frame> {
-        // The CLI's own packages are those that old providers used as their SDK.
-        let nearest = if self.is_of_cli() { Layer::Sdk } else { Layer::Provider };
-        self.blamed().min_by_key(|frame| frame.layer().max(nearest))
-    }
-
-    /// The gRPC method whose handler is on the stack, by its name in protocol 6.
-    pub fn rpc(&self) -> Option<&str> {
-        self.frames.iter().rev().find_map(Frame::rpc)
-    }
-
-    /// Whether Go's runtime wrote the message, which then holds none of the user's strings.
-    pub fn is_runtime_error(&self) -> bool {
-        self.class != Class::ExplicitPanic && class::is_runtime_wording(&self.message)
-    }
-
-    /// Whether the program caught the panic and printed the stack itself.
-    pub fn was_recovered(&self) -> bool {
-        self.frames.first().is_some_and(Frame::prints_stack)
-    }
-
-    /// Whether this is a crash of Terraform or OpenTofu itself.
-    pub fn is_of_cli(&self) -> bool {
-        self.frames.iter().any(Frame::is_of_cli)
-            && self.rpc().is_none()
-            && self.frames.iter().all(|frame| frame.provider_name().is_none())
-    }
-
-    /// Whether a plugin SDK is on the stack.
-    pub fn uses_sdk(&self) -> bool {
-        self.frames.iter().any(|frame| frame.layer() == Layer::Sdk)
-    }
-
-    /// Twelve hex digits that name the bug. Compute them before the message is masked.
-    pub fn fingerprint(&self) -> String {
-        fingerprint::of(self)
-    }
-
-    /// The frames from the first panic outwards. Those above it are deferred functions that
-    /// recovered it or panicked again.
-    fn blamed(&self) -> impl Iterator<Item = &Frame> + Clone {
-        let below_panic = self.frames.iter().rposition(Frame::is_panic).map_or(0, |at| at + 1);
-        self.frames[below_panic..].iter()
-    }
-
-    /// The functions of the provider that a stack overflow went round.
-    fn recursion(&self) -> impl Iterator<Item = &Frame> {
-        let own = self.blamed().filter(|frame| frame.is_own());
-        own.clone().filter(move |a| own.clone().filter(|b| a.function == b.function).count() > 2)
-    }
-}
+pub use self::traceback::Trace;

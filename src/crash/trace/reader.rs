@@ -5,13 +5,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::backwards::Backwards;
 use super::lexer::{Token, tokens};
-use super::margin::{Likeness, Margin};
-use super::stack::{Found, Stack, Stage, Start, clip};
+use super::prefix::{Likeness, LinePrefix};
+use super::stack::{Found, Stack, Stage, Start};
+use super::traceback::clip;
 use super::{Class, class, recovered};
 
 /// Traces that are printed at the same time.
 const MAX_OPEN: usize = 64;
-const MAX_MARGIN: usize = 600;
+const MAX_PREFIX: usize = 600;
 /// Lines of other writers after which a trace counts as cut short.
 const PATIENCE: u64 = 400;
 /// The same for a header that may be prose. An indented JSON record takes many lines.
@@ -26,8 +27,8 @@ pub struct Reader {
     /// The last lines that were no part of a trace.
     prose: VecDeque<String>,
     lines: u64,
-    /// The margin and the hash of the first token of the last line that had one.
-    last_lead: (Margin, u64),
+    /// The prefix and the hash of the first token of the last line that had one.
+    last_lead: (LinePrefix, u64),
     follows_call: bool,
     backwards: Backwards,
 }
@@ -37,7 +38,7 @@ pub struct Reader {
 struct Place<'a> {
     number: u64,
     /// The line up to its first token.
-    margin: &'a str,
+    prefix: &'a str,
 }
 
 impl Reader {
@@ -47,15 +48,15 @@ impl Reader {
         self.lines += 1;
         let mut place = None;
         for (index, (offset, token)) in tokens(line).enumerate() {
-            let margin_at = |end: usize| &line[..line.floor_char_boundary(end.min(MAX_MARGIN))];
-            if index == 0 && self.repeats_last_line(margin_at(offset), token) {
+            let prefix_at = |end: usize| &line[..line.floor_char_boundary(end.min(MAX_PREFIX))];
+            if index == 0 && self.repeats_last_line(prefix_at(offset), token) {
                 continue;
             }
             let (offset, token) = match place {
-                None => self.without_margin(line, offset, token),
+                None => self.without_prefix(line, offset, token),
                 Some(_) => (offset, token),
             };
-            let margin = margin_at(offset);
+            let prefix = prefix_at(offset);
             if place.is_none()
                 && let Some((since, lines)) = self.backwards.feed(self.lines, line, token)
             {
@@ -63,7 +64,7 @@ impl Reader {
                 self.read_forwards(number, &lines);
                 return true;
             }
-            let place = *place.get_or_insert(Place { number, margin });
+            let place = *place.get_or_insert(Place { number, prefix });
             match token {
                 Token::Panic(message) => self.header(class::of_panic(message), message, place),
                 Token::Fatal(message) => self.header(class::of_fatal(message), message, place),
@@ -103,7 +104,7 @@ impl Reader {
         self.found.drain(..)
     }
 
-    /// How many lines were fed or skipped. One line of a file may unfold into many of these.
+    /// How many lines were fed or skipped. One line of a file may hold many of these.
     pub fn ordinal(&self) -> u64 {
         self.lines
     }
@@ -115,18 +116,18 @@ impl Reader {
         self.prose.clear();
     }
 
-    /// A margin with no space after it reads as the start of a name, as in `a.log-12-sync.Do(`.
-    fn without_margin<'a>(
+    /// A prefix with no space after it reads as the start of a name, as in `a.log-12-sync.Do(`.
+    fn without_prefix<'a>(
         &self,
         line: &'a str,
         offset: usize,
         token: Token<'a>,
     ) -> (usize, Token<'a>) {
-        let margins = self.open.iter().map(|stack| &stack.found.margin);
+        let prefixes = self.open.iter().map(|stack| &stack.found.prefix);
         let mut longer =
-            margins.filter(|margin| margin.as_str().len() > line[..offset].trim().len());
-        let cut = longer.find_map(|margin| {
-            let start = line.trim_end().len() - margin.strip(line)?.len();
+            prefixes.filter(|prefix| prefix.as_str().len() > line[..offset].trim().len());
+        let cut = longer.find_map(|prefix| {
+            let start = line.trim_end().len() - prefix.strip(line)?.len();
             let (at, token) = tokens(&line[start..]).next()?;
             (start > offset && at == 0).then_some((start, token))
         });
@@ -134,17 +135,17 @@ impl Reader {
     }
 
     /// Go never starts two lines of a stack alike. So either a line was written twice, or the
-    /// token is part of the margin: a logger's note of its own file or function.
-    fn repeats_last_line(&mut self, margin: &str, token: Token<'_>) -> bool {
+    /// token is part of the prefix: a logger's note of its own file or function.
+    fn repeats_last_line(&mut self, prefix: &str, token: Token<'_>) -> bool {
         if matches!(token, Token::Panic(_) | Token::Fatal(_)) {
             self.last_lead.1 = 0;
             return false;
         }
         let mut hasher = DefaultHasher::new();
         token.hash(&mut hasher);
-        let (last_margin, last_hash) =
-            std::mem::replace(&mut self.last_lead, (Margin::new(margin), hasher.finish()));
-        last_hash == self.last_lead.1 && last_margin.likeness(margin) == Likeness::Same
+        let (last_prefix, last_hash) =
+            std::mem::replace(&mut self.last_lead, (LinePrefix::new(prefix), hasher.finish()));
+        last_hash == self.last_lead.1 && last_prefix.likeness(prefix) == Likeness::Same
     }
 
     fn read_forwards(&mut self, number: u64, backwards: &str) {
@@ -177,13 +178,13 @@ impl Reader {
             self.close(at);
         }
         // A bug report may hold nothing but this line, as code.
-        let code = message.strip_suffix('`').filter(|_| place.margin.trim() == "`");
+        let code = message.strip_suffix('`').filter(|_| place.prefix.trim() == "`");
         let (is_quoted_whole, message) = (code.is_some(), code.unwrap_or(message));
-        let mut stack = Stack::new(Start::Header, class, message, place.margin, place.number);
+        let mut stack = Stack::new(Start::Header, class, message, place.prefix, place.number);
         // Go starts a line with `panic: `, so what stands before it stands on other lines too.
         let starts_line = is_quoted_whole
-            || !place.margin.contains(|c: char| c.is_alphabetic() || "#\"'`".contains(c))
-            || self.prose.back().is_some_and(|line| stack.found.margin.strip(line).is_some());
+            || !place.prefix.contains(|c: char| c.is_alphabetic() || "#\"'`".contains(c))
+            || self.prose.back().is_some_and(|line| stack.found.prefix.strip(line).is_some());
         stack.found.certain = class::of_runtime_message(message).is_some()
             || class == Class::ExplicitPanic && starts_line && !message.is_empty();
         self.push(stack);
@@ -196,12 +197,12 @@ impl Reader {
         stack.stage == Stage::Header
             && stack.found.trace.frames.is_empty()
             && (stack.found.certain && gap < NEARBY || gap <= 1)
-            && !between.any(|line| stack.found.margin.strip(line) == Some(""))
+            && !between.any(|line| stack.found.prefix.strip(line) == Some(""))
     }
 
     fn goroutine(&mut self, id: u64, running: bool, trailer: &str, place: Place<'_>) {
         let is_header = |at: usize| self.open[at].stage == Stage::Header;
-        // Terraform 0.12 prints the header bare, and the stack behind its log's margin.
+        // Terraform 0.12 prints the header bare, and the stack behind its log's prefix.
         let bare_header = (0..self.open.len())
             .rev()
             .find(|&at| running && is_header(at) && self.lines - self.open[at].last_line < NEARBY);
@@ -210,7 +211,7 @@ impl Reader {
         if let Some((at, likeness)) = waiting.or(bare_header.map(|at| (at, Likeness::Different))) {
             let stack = &mut self.open[at];
             stack.last_line = self.lines;
-            stack.follow(likeness, place.margin);
+            stack.follow(likeness, place.prefix);
             stack.start_frames(id, trailer);
             return;
         }
@@ -228,7 +229,7 @@ impl Reader {
     }
 
     fn frame(&mut self, token: Token<'_>, place: Place<'_>) {
-        // Nothing but a trace has a call with these arguments, whatever became of its margin.
+        // Nothing but a trace has a call with these arguments, whatever became of its prefix.
         let is_sure = matches!(token, Token::Call { arguments, .. } if !arguments.is_empty());
         let may_be_prose = match token {
             Token::Location { file, .. } => !file.contains(['/', '\\']),
@@ -236,7 +237,7 @@ impl Reader {
         };
         let owner = self.owner(place).filter(|&(at, likeness)| match &self.open[at] {
             stack if is_sure && stack.start != Start::Location => true,
-            stack if may_be_prose && likeness == Likeness::Different => stack.has_no_fixed_margin(),
+            stack if may_be_prose && likeness == Likeness::Different => stack.has_no_fixed_prefix(),
             stack => stack.accepts(likeness),
         });
         if let (None, Token::Call { function, .. }) = (owner, token) {
@@ -244,7 +245,7 @@ impl Reader {
             let mut stack = match function {
                 "runtime/debug.Stack" => self.headless(Start::Goroutine, true, place),
                 "panic" | "runtime.gopanic" | "runtime.throw" if is_sure => {
-                    Stack::new(Start::Header, Class::Other, "", place.margin, place.number)
+                    Stack::new(Start::Header, Class::Other, "", place.prefix, place.number)
                 }
                 _ => return,
             };
@@ -274,7 +275,7 @@ impl Reader {
         if token == Token::CreatedBy {
             self.found.extend(stack.finish());
         } else {
-            stack.follow(likeness, place.margin);
+            stack.follow(likeness, place.prefix);
             stack.extend(token);
         }
     }
@@ -283,23 +284,23 @@ impl Reader {
     fn headless(&mut self, start: Start, may_be_crash: bool, place: Place<'_>) -> Stack {
         let mut message = String::new();
         if may_be_crash {
-            let margin = Margin::new(place.margin);
-            let mut lines: Vec<&str> = self.prose.iter().filter_map(|l| margin.strip(l)).collect();
+            let prefix = LinePrefix::new(place.prefix);
+            let mut lines: Vec<&str> = self.prose.iter().filter_map(|l| prefix.strip(l)).collect();
             if lines.is_empty() {
                 // The stack starts in the middle of the sentence.
-                lines.push(place.margin.trim());
+                lines.push(place.prefix.trim());
             }
             message = recovered::message(&lines);
             self.prose.clear();
         }
-        Stack::new(start, class::of_panic(&message), &message, place.margin, place.number)
+        Stack::new(start, class::of_panic(&message), &message, place.prefix, place.number)
     }
 
-    /// The trace that a line continues: the one with the most alike margin, and of those the
+    /// The trace that a line continues: the one with the most alike prefix, and of those the
     /// latest that still wants lines.
     fn owner(&self, place: Place<'_>) -> Option<(usize, Likeness)> {
         let ranked = self.open.iter().enumerate().map(|(at, stack)| {
-            let likeness = stack.found.margin.likeness(place.margin);
+            let likeness = stack.found.prefix.likeness(place.prefix);
             (likeness, stack.accepts(likeness), stack.stage != Stage::Done, stack.last_line, at)
         });
         ranked.max().map(|(likeness, .., at)| (at, likeness))

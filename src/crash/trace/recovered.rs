@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::class;
 
-/// `lines` are those just above the stack, without their margin.
+/// `lines` are those just above the stack, without their prefix.
 pub(super) fn message(lines: &[&str]) -> String {
     // Diagnostics wrap their text, and a heading such as `Stack trace:` is no part of it.
     let is_break = |line: &&str| line.is_empty() || line.len() < 24 && line.ends_with(':');

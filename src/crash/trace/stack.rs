@@ -2,12 +2,12 @@
 
 use super::frame::Layer;
 use super::lexer::Token;
-use super::margin::{Likeness, Margin};
+use super::prefix::{Likeness, LinePrefix};
+use super::traceback::clip;
 use super::{Class, Frame, Trace, class};
 
 /// Go itself prints 100 frames at most.
 const MAX_FRAMES: usize = 128;
-const MAX_MESSAGE: usize = 4096;
 /// Of a function's name or a path.
 const MAX_NAME: usize = 1024;
 
@@ -20,7 +20,7 @@ pub struct Found {
     /// That line's [`Reader::ordinal`](super::Reader::ordinal).
     pub ordinal: u64,
     /// What stood before its lines.
-    pub margin: Margin,
+    pub prefix: LinePrefix,
     /// False for a lone `panic:` or `fatal error:` that may be prose, or another program's.
     pub certain: bool,
 }
@@ -48,7 +48,7 @@ pub(super) struct Stack {
     pub start: Start,
     /// The reader's count of lines when this last took one.
     pub last_line: u64,
-    /// Lines in a row that had the same margin.
+    /// Lines in a row that had the same prefix.
     alike: u32,
     /// The last frame could be any text with `()` in it, until its location follows.
     doubtful: bool,
@@ -57,11 +57,17 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    pub fn new(start: Start, class: Class, message: &str, margin: &str, line: u64) -> Self {
+    pub fn new(start: Start, class: Class, message: &str, prefix: &str, line: u64) -> Self {
         let message = class::without_trailer(clip(message)).to_owned();
         let trace = Trace { class, message, frames: Vec::new(), occurrence: None };
         Self {
-            found: Found { trace, line, ordinal: 0, margin: Margin::new(margin), certain: false },
+            found: Found {
+                trace,
+                line,
+                ordinal: 0,
+                prefix: LinePrefix::new(prefix),
+                certain: false,
+            },
             stage: if start == Start::Header { Stage::Header } else { Stage::Frames },
             start,
             last_line: 0,
@@ -71,23 +77,23 @@ impl Stack {
         }
     }
 
-    /// Once a trace has shown that it keeps one margin, lines with another are somebody else's.
+    /// Once a trace has shown that it keeps one prefix, lines with another are somebody else's.
     pub fn accepts(&self, likeness: Likeness) -> bool {
         likeness != Likeness::Different || self.alike < 3 && self.start != Start::Location
     }
 
-    pub fn has_no_fixed_margin(&self) -> bool {
+    pub fn has_no_fixed_prefix(&self) -> bool {
         self.alike == 0 && self.stage != Stage::Header && self.start != Start::Location
     }
 
-    pub fn follow(&mut self, likeness: Likeness, margin: &str) {
+    pub fn follow(&mut self, likeness: Likeness, prefix: &str) {
         if likeness == Likeness::Different {
             self.alike = 0;
         } else {
             self.alike += 1;
         }
         if likeness != Likeness::Same {
-            self.found.margin = Margin::new(margin);
+            self.found.prefix = LinePrefix::new(prefix);
         }
     }
 
@@ -97,8 +103,8 @@ impl Stack {
         if trace.class != Class::TypeAssertion || !class::lacks_a_type(&trace.message) {
             return;
         }
-        let own = self.found.margin.strip(line);
-        // A message that starts in the middle of a sentence has that for its margin.
+        let own = self.found.prefix.strip(line);
+        // A message that starts in the middle of a sentence has that for its prefix.
         let rest = own.unwrap_or_else(|| line.trim_start_matches(['│', ' ']));
         let joined = format!("{} {}", trace.message, clip(rest));
         let joined = class::without_trailer(joined.trim_end());
@@ -189,10 +195,6 @@ impl Stack {
             found
         })
     }
-}
-
-pub(super) fn clip(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_MESSAGE)]
 }
 
 fn name(text: &str) -> String {

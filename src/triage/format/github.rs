@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{description, headline, location, markdown, one_line, run_description, verdict};
+use super::markdown;
+use super::words::{description, headline, location, run_description, verdict};
 use crate::triage::Triage;
+use crate::triage::escape::one_line;
 
 /// GitHub drops a step's summary of more than 1 MiB.
 const MAX_SUMMARY: usize = 900 << 10;

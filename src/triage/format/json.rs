@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::crash::trace::Class;
 use crate::triage::group::Advice;
+use crate::triage::occurrence::Origin;
 use crate::triage::retry::Resource;
-use crate::triage::sighting::Origin;
 use crate::triage::{Problem, Triage};
 
 #[derive(Serialize)]

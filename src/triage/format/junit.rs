@@ -7,16 +7,17 @@ use std::io::{self, Write};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{description, location, one_line, run_description, verdict};
+use super::words::{description, location, run_description, verdict};
 use crate::triage::Triage;
+use crate::triage::escape::one_line;
 
 struct Case {
     class: String,
     name: String,
-    result: Option<Ending>,
+    result: Option<CaseResult>,
 }
 
-struct Ending {
+struct CaseResult {
     element: &'static str,
     /// The message and the type.
     cause: Option<(String, &'static str)>,
@@ -49,7 +50,7 @@ fn cases(triage: &Triage) -> Vec<Case> {
     let mut add = |class: &str, name: &str, result| {
         cases.push(Case { class: class.to_owned(), name: name.to_owned(), result });
     };
-    let skipped = |text| Ending { element: "skipped", cause: None, text };
+    let skipped = |text| CaseResult { element: "skipped", cause: None, text };
     for group in &triage.groups {
         let mut result = skipped(description(group));
         if group.is_new() {
@@ -71,7 +72,7 @@ fn cases(triage: &Triage) -> Vec<Case> {
         add(
             "input",
             &problem.source,
-            Some(Ending { element: "error", cause, text: one_line(&problem.error) }),
+            Some(CaseResult { element: "error", cause, text: one_line(&problem.error) }),
         );
     }
     // Some CI systems fail a report with no tests in it.

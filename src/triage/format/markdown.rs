@@ -3,8 +3,8 @@
 
 use std::fmt::Write as _;
 
-use super::{facts, headline, location, one_line, plural, run_description, verdict};
-use crate::crash::secrets::printable;
+use super::words::{facts, headline, location, plural, run_description, verdict};
+use crate::triage::escape::{code, fenced, one_line};
 use crate::triage::{Group, Problem, Run, Triage};
 
 /// Sections that would take it past `max_length` are left out.
@@ -49,23 +49,4 @@ fn run(run: &Run) -> String {
 /// The built-in pack's advice may hold a placeholder such as `<name>`, which is no HTML.
 fn prose(text: &str) -> String {
     one_line(text).replace('<', "&lt;")
-}
-
-pub(in crate::triage) fn code(text: &str) -> String {
-    let text = one_line(text);
-    let (text, ticks) = (text.trim(), backticks(&text, 1));
-    let space = if text.contains('`') || text.is_empty() { " " } else { "" };
-    format!("{ticks}{space}{text}{space}{ticks}")
-}
-
-pub(in crate::triage) fn fenced(language: &str, text: &str) -> String {
-    let text = printable(text);
-    let fence = backticks(&text, 3);
-    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
-}
-
-/// More of them than `text` has in a row.
-fn backticks(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(at_least.max(longest + 1))
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{description, one_line, verdict};
-use crate::triage::sighting::Source;
+use super::words::{description, verdict};
+use crate::triage::escape::one_line;
+use crate::triage::occurrence::Source;
 use crate::triage::{Group, Triage};
 
 const MAX_RELATED: usize = 20;

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{facts, headline, location, one_line, plural, run_description, verdict};
+use super::words::{facts, headline, location, plural, run_description, verdict};
 use crate::triage::Triage;
+use crate::triage::escape::one_line;
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

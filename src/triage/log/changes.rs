@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::triage::sighting::resource_type;
+use crate::triage::occurrence::resource_type;
 
 const MAX_IN_FLIGHT: usize = 256;
 

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::crash::trace::{Class, Frame, Likeness, Margin, Trace, rpc_name};
+use crate::crash::trace::{Class, Frame, Likeness, LinePrefix, Trace, rpc_name};
 use crate::protocol::{CRASHED, NOT_SENT, OUTCOME_UNKNOWN};
-use crate::triage::sighting::{Details, resource_type};
+use crate::triage::occurrence::{Details, resource_type};
 
 /// The lines of a diagnostic that are read.
 const MAX_LINES: u64 = 40;
@@ -22,14 +22,14 @@ pub(super) const FOOTER: &str = " plugin crashed";
 /// An error of the CLI, from its text or from a `-json` record.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(in crate::triage) struct Diagnostic {
+pub(super) struct Diagnostic {
     pub summary: String,
     pub detail: String,
     pub address: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::triage) enum Kind {
+pub(super) enum ErrorKind {
     /// The stock CLI lost its provider during this call.
     NoResponse,
     /// The same, unless the user interrupted the run.
@@ -50,27 +50,31 @@ fn pattern(source: &str) -> Regex {
 }
 
 impl Diagnostic {
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ErrorKind {
         let Self { summary, detail, .. } = self;
         if summary.starts_with(NO_RESPONSE)
             // Before Terraform 0.14.
             || summary.contains("rpc error: code = Unavailable desc = transport is closing")
         {
-            Kind::NoResponse
+            ErrorKind::NoResponse
         } else if summary.starts_with("Request cancelled") && self.rpc().is_some() {
-            Kind::Cancelled
+            ErrorKind::Cancelled
         } else if summary.starts_with(CRASHED) {
-            if summary.contains("during one of") { Kind::Bystander } else { Kind::Crashed }
+            if summary.contains("during one of") {
+                ErrorKind::Bystander
+            } else {
+                ErrorKind::Crashed
+            }
         } else if summary.starts_with(OUTCOME_UNKNOWN)
             || detail.contains("\nState: nothing was recorded")
         {
-            Kind::Bystander
+            ErrorKind::Bystander
         } else if summary.starts_with(NOT_SENT) {
-            Kind::Refused
+            ErrorKind::Refused
         } else if [summary, detail].iter().any(|text| text.contains("runtime/panic.go:")) {
-            Kind::Recovered
+            ErrorKind::Recovered
         } else {
-            Kind::Other
+            ErrorKind::Other
         }
     }
 
@@ -133,40 +137,40 @@ pub(super) struct Printed {
     pub diagnostic: Diagnostic,
     pub line: u64,
     pub ordinal: u64,
-    margin: Margin,
+    prefix: LinePrefix,
 }
 
 /// Gathers the lines of the errors that may be about a crash.
 #[derive(Default)]
-pub(super) struct Gatherer {
+pub(super) struct DiagnosticReader {
     open: Vec<Printed>,
     pub done: Vec<Printed>,
 }
 
-impl Gatherer {
+impl DiagnosticReader {
     pub fn feed(&mut self, line: u64, ordinal: u64, text: &str) {
         self.close(|open| ordinal - open.ordinal > MAX_LINES);
         let owner =
-            self.open.iter().enumerate().filter(|(_, open)| open.margin.strip(text).is_some());
-        // Of `job-1` and `job-2`, the one whose margin is the very same.
+            self.open.iter().enumerate().filter(|(_, open)| open.prefix.strip(text).is_some());
+        // Of `job-1` and `job-2`, the one whose prefix is the very same.
         let owner =
-            owner.max_by_key(|(_, open)| text.trim_start().starts_with(open.margin.as_str()));
+            owner.max_by_key(|(_, open)| text.trim_start().starts_with(open.prefix.as_str()));
         let owner = owner.map(|(at, _)| at);
         let starts = text.split_once("Error: ").or_else(|| {
             let at = text.find(NO_RESPONSE)?;
             Some(text.split_at(at))
         });
-        if let Some((margin, summary)) = starts {
-            self.close(|open| open.margin.likeness(margin) == Likeness::Same);
+        if let Some((prefix, summary)) = starts {
+            self.close(|open| open.prefix.likeness(prefix) == Likeness::Same);
             if self.open.len() == MAX_OPEN {
                 self.done.push(self.open.remove(0));
             }
             let summary = summary[..summary.floor_char_boundary(1000)].to_owned();
-            let address = vertex_in(margin).or_else(|| address_in(&summary)).map(str::to_owned);
+            let address = vertex_in(prefix).or_else(|| address_in(&summary)).map(str::to_owned);
             let diagnostic = Diagnostic { summary, detail: String::new(), address };
-            self.open.push(Printed { diagnostic, line, ordinal, margin: Margin::new(margin) });
+            self.open.push(Printed { diagnostic, line, ordinal, prefix: LinePrefix::new(prefix) });
         } else if let Some(open) = owner.map(|at| &mut self.open[at]) {
-            let rest = open.margin.strip(text).unwrap_or_default();
+            let rest = open.prefix.strip(text).unwrap_or_default();
             let Diagnostic { detail, address, .. } = &mut open.diagnostic;
             match address_in(rest) {
                 Some(found) if address.is_none() => *address = Some(found.to_owned()),
@@ -192,8 +196,8 @@ pub(super) fn address_in(line: &str) -> Option<&str> {
 }
 
 /// From the debug log's `vertex "aws_instance.a (expand)" error: `.
-fn vertex_in(margin: &str) -> Option<&str> {
-    let (vertex, _) = margin.split_once("vertex \"")?.1.rsplit_once("\" error")?;
+fn vertex_in(prefix: &str) -> Option<&str> {
+    let (vertex, _) = prefix.split_once("vertex \"")?.1.rsplit_once("\" error")?;
     vertex.split(" (").next().filter(|address| !address.contains('\\'))
 }
 

@@ -1,28 +1,29 @@
 //! The crashes in one raw log, in whatever form it was saved.
 //!
-//! `skim` picks the stretches to read, `rejoin` and `unfold` restore their lines, the trace reader
-//! and `diagnostic` find what those say, and `ledger` counts each crash once.
+//! `prefilter` picks the stretches to read, `rejoin` and `unescape` restore their lines, the trace reader
+//! and `diagnostic` find what those say, and `crashes` counts each crash once.
 
 mod changes;
-pub(super) mod diagnostic;
-mod ledger;
+mod crashes;
+mod diagnostic;
+mod keywords;
 mod markup;
+mod prefilter;
 mod rejoin;
-mod signs;
-mod skim;
-mod unfold;
+mod runs;
+mod unescape;
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::Arc;
 
 use self::changes::Changes;
-use self::diagnostic::{BANNER, FOOTER, Gatherer, NO_RESPONSE, Plugin, address_in};
-use self::ledger::{Ledger, MAX_BUGS};
+use self::crashes::{Crashes, MAX_BUGS};
+use self::diagnostic::{BANNER, DiagnosticReader, FOOTER, NO_RESPONSE, Plugin, address_in};
 use self::rejoin::Rejoiner;
-use super::Findings;
-use super::retry::Runs;
-use crate::crash::trace::{Class, Found, Likeness, Margin, Reader, Trace};
+use self::runs::Runs;
+use super::findings::Findings;
+use crate::crash::trace::{Class, Found, Likeness, LinePrefix, Reader, Trace};
 
 /// Lines from a banner or an address down to its trace.
 const NEARBY: u64 = 40;
@@ -32,16 +33,16 @@ const RECENT: usize = 64;
 /// Adds what the log holds to `findings`, even if it cannot be read to its end.
 pub(super) fn read(name: Arc<str>, text: &mut dyn Read, findings: &mut Findings) -> io::Result<()> {
     let mut log = Log::default();
-    let outcome = skim::skim(text, &mut log);
-    skim::Sink::gap(&mut log, 0);
-    let is_full = log.ledger.is_full;
-    let was_interrupted = log.ledger.was_interrupted;
-    let sightings: Vec<_> = log.ledger.close(&name).collect();
-    for mut run in log.runs.close(&name, !sightings.is_empty(), was_interrupted) {
+    let outcome = prefilter::scan(text, &mut log);
+    prefilter::Sink::gap(&mut log, 0);
+    let is_full = log.crashes.is_full;
+    let was_interrupted = log.crashes.was_interrupted;
+    let occurrences: Vec<_> = log.crashes.close(&name).collect();
+    for mut run in log.runs.close(&name, !occurrences.is_empty(), was_interrupted) {
         run.safe_to_retry &= outcome.is_ok();
         findings.runs.push(run);
     }
-    sightings.into_iter().for_each(|sighting| findings.bugs.add(sighting));
+    occurrences.into_iter().for_each(|occurrence| findings.bugs.add(occurrence));
     if is_full {
         return Err(io::Error::other(format!(
             "it has more than the limit of {MAX_BUGS} different crashes, or 32 MiB of their traces"
@@ -54,11 +55,11 @@ pub(super) fn read(name: Arc<str>, text: &mut dyn Read, findings: &mut Findings)
 struct Log {
     held: Rejoiner,
     traces: Reader,
-    errors: Gatherer,
+    errors: DiagnosticReader,
     changes: Changes,
     banners: Vec<Banner>,
     addresses: VecDeque<(u64, String)>,
-    ledger: Ledger,
+    crashes: Crashes,
     runs: Runs,
 }
 
@@ -67,12 +68,12 @@ struct Banner {
     plugin: Plugin,
     line: u64,
     ordinal: u64,
-    margin: Margin,
+    prefix: LinePrefix,
     /// The first line below it, in case that is no trace that can be read.
     text: Option<String>,
 }
 
-impl skim::Sink for Log {
+impl prefilter::Sink for Log {
     fn line(&mut self, number: u64, line: &[u8]) {
         self.held.push(number, line);
         if self.held.is_full() {
@@ -84,7 +85,7 @@ impl skim::Sink for Log {
         let Some(diagnostic) = self.runs.event(number, line) else { return };
         self.release(false);
         let ordinal = self.traces.ordinal();
-        self.ledger.diagnostic(&diagnostic, number, ordinal, &self.changes);
+        self.crashes.diagnostic(&diagnostic, number, ordinal, &self.changes);
         if let Some(address) = diagnostic.address {
             self.remember_address(ordinal, address);
         }
@@ -114,7 +115,7 @@ impl Log {
             return;
         }
         for (number, line) in self.held.take(more_follow) {
-            unfold::unfold(&line, &mut |line| {
+            unescape::for_each_line(&line, &mut |line| {
                 let is_trace = self.traces.feed(number, line);
                 // A paste may have run the CLI's words and the trace together.
                 if !is_trace || line.contains(" plugin") || line.contains(NO_RESPONSE) {
@@ -132,27 +133,27 @@ impl Log {
         if let Some(address) = address_in(line) {
             self.remember_address(ordinal, address.to_owned());
         }
-        self.ledger.was_interrupted |= line.contains("Interrupt received");
+        self.crashes.was_interrupted |= line.contains("Interrupt received");
 
         if line.contains(" crashed! This is always indicative") && !line.contains(FOOTER) {
-            self.ledger.cli_banner.get_or_insert(number);
+            self.crashes.cli_banner.get_or_insert(number);
         }
 
         let footer = line
             .split_once(FOOTER)
             .and_then(|(start, _)| Plugin::named_in(start.rsplit(' ').next()?));
         if let Some(banner) = self.banners.last_mut().filter(|banner| banner.text.is_none()) {
-            let is_repeat = |(margin, _)| banner.margin.likeness(margin) == Likeness::Same;
+            let is_repeat = |(prefix, _)| banner.prefix.likeness(prefix) == Likeness::Same;
             if line.split_once(BANNER).is_some_and(is_repeat) {
                 return;
             }
-            let text = banner.margin.strip(line).filter(|text| !text.is_empty());
+            let text = banner.prefix.strip(line).filter(|text| !text.is_empty());
             banner.text = text.map(|text| if footer.is_some() { "" } else { text }.to_owned());
         }
         if let Some(plugin) = footer {
-            self.ledger.footer(plugin, number);
+            self.crashes.footer(plugin, number);
         }
-        if let Some((margin, rest)) = line.split_once(BANNER)
+        if let Some((prefix, rest)) = line.split_once(BANNER)
             && let Some(binary) = rest.split_whitespace().next()
         {
             let unnamed =
@@ -166,7 +167,7 @@ impl Log {
                 plugin,
                 line: number,
                 ordinal,
-                margin: Margin::new(margin),
+                prefix: LinePrefix::new(prefix),
                 text: None,
             });
         }
@@ -179,42 +180,42 @@ impl Log {
         self.addresses.push_back((ordinal, address));
     }
 
-    /// Hands what is complete to the ledger.
+    /// Records the traces and errors that are complete.
     fn settle(&mut self) {
         let traces: Vec<Found> = self.traces.drain().collect();
         if let Some(last) = traces.last() {
             self.errors.close(|error| error.ordinal <= last.ordinal);
         }
         for error in self.errors.done.drain(..) {
-            self.ledger.diagnostic(&error.diagnostic, error.line, error.ordinal, &self.changes);
+            self.crashes.diagnostic(&error.diagnostic, error.line, error.ordinal, &self.changes);
         }
         for found in traces {
             let is_above = |ordinal: u64| (ordinal..=ordinal + NEARBY).contains(&found.ordinal);
             let banners =
                 self.banners.iter().enumerate().filter(|(_, banner)| is_above(banner.ordinal));
             let banner =
-                banners.max_by_key(|(_, banner)| banner.margin.likeness(found.margin.as_str()));
+                banners.max_by_key(|(_, banner)| banner.prefix.likeness(found.prefix.as_str()));
             let banner = banner.map(|(at, _)| at).map(|at| self.banners.remove(at).plugin);
             let address = self.addresses.iter().rfind(|(ordinal, _)| is_above(*ordinal));
             let address = address.filter(|_| found.trace.was_recovered());
             if found.certain || banner.is_some() {
-                self.ledger.trace(found, banner, address.map(|(_, address)| address.as_str()));
+                self.crashes.trace(found, banner, address.map(|(_, address)| address.as_str()));
             }
         }
     }
 
     /// The CLI announced a trace, and nothing below reads as one.
-    fn unparsed(&mut self, Banner { plugin, line, ordinal, margin, text }: Banner) {
+    fn unparsed(&mut self, Banner { plugin, line, ordinal, prefix, text }: Banner) {
         match text.filter(|text| !text.is_empty() && !self.traces.runs_backwards()) {
             Some(text) => {
                 let trace = Trace { class: Class::Other, ..Trace::of_message(&text) };
-                self.ledger.trace(
-                    Found { trace, line, ordinal, margin, certain: true },
+                self.crashes.trace(
+                    Found { trace, line, ordinal, prefix, certain: true },
                     Some(plugin),
                     None,
                 );
             }
-            None => self.ledger.footer(plugin, line),
+            None => self.crashes.footer(plugin, line),
         }
     }
 }

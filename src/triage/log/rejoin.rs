@@ -105,7 +105,7 @@ impl Rejoiner {
             return None;
         }
         // A whole line may fill the width by chance.
-        let start = shared_margin(above, line);
+        let start = shared_prefix(above, line);
         let rest = &line[start..];
         let text = first_token(rest).map_or(rest, |at| &rest[at..]);
         let is_new = starts_trace(text)
@@ -156,15 +156,15 @@ fn evidence_of_break(above: &str, line: &str) -> u32 {
     if !word.contains('/') || !word.bytes().all(is_path) {
         return 0;
     }
-    let margin = shared_margin(above, line);
-    let rest = &line[margin..];
+    let prefix = shared_prefix(above, line);
+    let rest = &line[prefix..];
     let next_word = rest.split([' ', '\t']).next().unwrap_or_default();
     let is_indented = above[..above.len() - word.len()].ends_with('\t') || above.starts_with(' ');
     // In a log whose lines were cut off, a call follows a path that has no end.
     if !next_word.contains(".go:") && (is_indented || !next_word.contains('(')) {
         return 0;
     }
-    if above.get(margin..).is_some_and(|own| own.trim_start() == word) { 2 } else { 1 }
+    if above.get(prefix..).is_some_and(|own| own.trim_start() == word) { 2 } else { 1 }
 }
 
 /// A text with escaped line ends, which a paste broke in two.
@@ -178,8 +178,8 @@ fn is_broken_string(above: &str, line: &str) -> bool {
         && is_escaped(line)
 }
 
-/// The length of the margin that was put before both lines after they were broken.
-fn shared_margin(above: &str, line: &str) -> usize {
+/// The length of the prefix that was put before both lines after they were broken.
+fn shared_prefix(above: &str, line: &str) -> usize {
     let pairs = above.bytes().zip(line.bytes());
     let shared =
         pairs.take_while(|(a, b)| a == b || a.is_ascii_digit() && b.is_ascii_digit()).count();

@@ -6,9 +6,9 @@ use std::io::{self, Read};
 
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
-use super::signs::{self, Sign};
+use super::keywords::{self, Keyword};
 
-/// Lines that are read before and after a sign.
+/// Lines that are read before and after a keyword.
 const CONTEXT_LINES: usize = 40;
 const CONTEXT_BYTES: usize = 16 << 10;
 /// Small enough to stay in the processor's cache between the read and the search.
@@ -17,18 +17,18 @@ const BUFFER: usize = 128 << 10;
 const MAX_LINE: usize = 1 << 20;
 
 pub(super) trait Sink {
-    /// A line near a sign of a crash.
+    /// A line near a keyword of a crash.
     fn line(&mut self, number: u64, line: &[u8]);
     /// A line that may be a `-json` record. It comes before any [`Sink::line`] for the same line.
     fn event(&mut self, number: u64, line: &[u8]);
     /// So many lines are left out before the next.
     fn gap(&mut self, lines: u64);
-    /// Whether the next line is wanted, however far it is from a sign.
+    /// Whether the next line is wanted, however far it is from a keyword.
     fn is_busy(&mut self) -> bool;
 }
 
 /// On an error, the sink still gets what was read before it.
-pub(super) fn skim(text: &mut dyn Read, sink: &mut impl Sink) -> io::Result<()> {
+pub(super) fn scan(text: &mut dyn Read, sink: &mut impl Sink) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER];
     let mut filled = 0;
     let mut cursor = Cursor { line: 1, ..Cursor::default() };
@@ -76,7 +76,7 @@ struct Cursor {
     counted: usize,
     line: u64,
     last_line_given: u64,
-    /// Lines still to give after the last sign.
+    /// Lines still to give after the last keyword.
     context: usize,
 }
 
@@ -87,7 +87,7 @@ impl Cursor {
             let is_awake = self.context > 0 || sink.is_busy();
             let start = if is_awake {
                 self.next
-            } else if let Some(offset) = signs::first(&text[self.next..]) {
+            } else if let Some(offset) = keywords::first(&text[self.next..]) {
                 let skipped = &text[self.next..][..offset];
                 self.next + memrchr(b'\n', skipped).map_or(0, |at| at + 1)
             } else {
@@ -95,8 +95,8 @@ impl Cursor {
             };
             let end = line_end(text, start);
             let (mut is_event, mut is_crash) = (false, false);
-            for sign in signs::all(&text[start..end]) {
-                *(if sign == Sign::Event { &mut is_event } else { &mut is_crash }) = true;
+            for keyword in keywords::all(&text[start..end]) {
+                *(if keyword == Keyword::Event { &mut is_event } else { &mut is_crash }) = true;
             }
             if is_crash && !is_awake {
                 self.give_context(text, start, sink);

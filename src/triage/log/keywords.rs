@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
+pub(super) enum Keyword {
     /// It stands in or near every crash of some kind.
     Crash,
     /// It stands in a `-json` record that tells what became of a resource.
@@ -13,44 +13,45 @@ pub(super) enum Sign {
 }
 
 /// Each starts with bytes that are rare in logs, which is what the search goes by.
-const SIGNS: [(&str, Sign); 17] = [
-    ("panic", Sign::Crash),
-    ("fatal error", Sign::Crash),
-    ("[running", Sign::Crash),
-    ("PC=0x", Sign::Crash),
-    ("k trace from", Sign::Crash),
-    ("crashed", Sign::Crash),
-    ("did not respond", Sign::Crash),
-    ("celled.", Sign::Crash),
-    ("s closing", Sign::Crash),
-    ("upt received", Sign::Crash),
+const KEYWORDS: [(&str, Keyword); 17] = [
+    ("panic", Keyword::Crash),
+    ("fatal error", Keyword::Crash),
+    ("[running", Keyword::Crash),
+    ("PC=0x", Keyword::Crash),
+    ("k trace from", Keyword::Crash),
+    ("crashed", Keyword::Crash),
+    ("did not respond", Keyword::Crash),
+    ("celled.", Keyword::Crash),
+    ("s closing", Keyword::Crash),
+    ("upt received", Keyword::Crash),
     // Windows PowerShell appends UTF-16 to any file.
-    ("p\0a\0n\0i\0c", Sign::Crash),
-    ("t\0 \0r\0e\0s\0p", Sign::Crash),
-    ("\"ui\":", Sign::Event),
-    ("y_start\"", Sign::Event),
-    ("y_complete\"", Sign::Event),
-    ("y_errored\"", Sign::Event),
-    ("gnostic\"", Sign::Event),
+    ("p\0a\0n\0i\0c", Keyword::Crash),
+    ("t\0 \0r\0e\0s\0p", Keyword::Crash),
+    ("\"ui\":", Keyword::Event),
+    ("y_start\"", Keyword::Event),
+    ("y_complete\"", Keyword::Event),
+    ("y_errored\"", Keyword::Event),
+    ("gnostic\"", Keyword::Event),
 ];
 
 static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
-    let searcher = builder.match_kind(MatchKind::LeftmostFirst).build(SIGNS.map(|(word, _)| word));
+    let searcher =
+        builder.match_kind(MatchKind::LeftmostFirst).build(KEYWORDS.map(|(word, _)| word));
     searcher.expect("the words are few")
 });
 
-pub(super) fn all(line: &[u8]) -> impl Iterator<Item = Sign> {
-    SEARCHER.find_iter(line).map(|found| SIGNS[found.pattern().as_usize()].1)
+pub(super) fn all(line: &[u8]) -> impl Iterator<Item = Keyword> {
+    SEARCHER.find_iter(line).map(|found| KEYWORDS[found.pattern().as_usize()].1)
 }
 
-/// Where the first sign starts.
+/// Where the first keyword starts.
 pub(super) fn first(text: &[u8]) -> Option<usize> {
     let clean = clean_length(text);
     SEARCHER.find(&text[clean..]).map(|found| clean + found.start())
 }
 
-/// A length within which no sign starts.
+/// A length within which no keyword starts.
 fn clean_length(text: &[u8]) -> usize {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
@@ -67,20 +68,20 @@ fn clean_length(text: &[u8]) -> usize {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::{LazyLock, SIGNS};
+    use super::{KEYWORDS, LazyLock};
 
     const WIDTH: usize = 6;
     const SHORTEST: usize = 5;
     const LANES: usize = 32;
 
-    /// For each offset and low half of a byte, a bit for each of eight sets of signs that have it there.
+    /// For each offset and low half of a byte, a bit for each of eight sets of keywords that have it there.
     static TABLES: LazyLock<[[u8; LANES]; WIDTH]> = LazyLock::new(|| {
         std::array::from_fn(|offset| {
             std::array::from_fn(|lane| {
                 let fits = |word: &str| {
                     word.as_bytes().get(offset).is_none_or(|b| b % 16 == lane as u8 % 16)
                 };
-                let fitting = SIGNS.iter().enumerate().filter(|(_, (word, _))| fits(word));
+                let fitting = KEYWORDS.iter().enumerate().filter(|(_, (word, _))| fits(word));
                 fitting.fold(0, |sets, (n, _)| sets | 1 << (n % 8))
             })
         })
@@ -94,7 +95,7 @@ mod avx2 {
             let mut sets = _mm256_set1_epi8(-1);
             for (offset, table) in tables.iter().enumerate() {
                 let mut bytes = load(&window[offset..]);
-                // The shuffle takes only ASCII, and any byte may follow the shortest signs.
+                // The shuffle takes only ASCII, and any byte may follow the shortest keywords.
                 if offset >= SHORTEST {
                     bytes = _mm256_and_si256(bytes, _mm256_set1_epi8(0x0f));
                 }
@@ -105,7 +106,7 @@ mod avx2 {
                 let mut candidates = !misses as u32;
                 while candidates != 0 {
                     let start = at + candidates.trailing_zeros() as usize;
-                    if SIGNS.iter().any(|(word, _)| text[start..].starts_with(word.as_bytes())) {
+                    if KEYWORDS.iter().any(|(word, _)| text[start..].starts_with(word.as_bytes())) {
                         return start;
                     }
                     candidates &= candidates - 1;
@@ -129,8 +130,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_sign_is_found_at_every_offset_before_any_byte() {
-        for (word, _) in SIGNS {
+    fn every_keyword_is_found_at_every_offset_before_any_byte() {
+        for (word, _) in KEYWORDS {
             for (offset, filler) in (0..80).zip([b'a', 0, 0xe2, b'\n', 0xff].into_iter().cycle()) {
                 for after in [0, 1, 50] {
                     let text =

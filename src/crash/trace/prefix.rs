@@ -1,9 +1,9 @@
 //! What a log writes before each line of a trace.
 //!
-//! No margin is known by name. Two lines come from one writer if their margins are alike.
+//! No prefix is known by name. Two lines come from one writer if their prefixes are alike.
 
 #[derive(Clone, Debug, Default)]
-pub struct Margin(String);
+pub struct LinePrefix(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
@@ -14,7 +14,7 @@ pub enum Likeness {
     Same,
 }
 
-impl Margin {
+impl LinePrefix {
     pub fn new(text: &str) -> Self {
         Self(text.trim().to_owned())
     }
@@ -47,34 +47,34 @@ impl Margin {
         likeness.min().unwrap_or(Likeness::Same)
     }
 
-    /// The rest of a line that has this margin, whatever its numbers and spacing.
+    /// The rest of a line that has this prefix, whatever its numbers and spacing.
     pub fn strip<'a>(&self, line: &'a str) -> Option<&'a str> {
         let is_digit = |c: char| c.is_ascii_digit();
-        let (mut margin, mut line) = (self.0.as_str(), line.trim_start());
-        while let Some(first) = margin.chars().next() {
+        let (mut prefix, mut line) = (self.0.as_str(), line.trim_start());
+        while let Some(first) = prefix.chars().next() {
             if is_digit(first) && line.starts_with(is_digit) {
-                margin = margin.trim_start_matches(is_digit);
+                prefix = prefix.trim_start_matches(is_digit);
                 line = line.trim_start_matches(is_digit);
-            } else if margin == ":" && line.is_empty() {
+            } else if prefix == ":" && line.is_empty() {
                 // Loggers leave out the separator before an empty message.
                 break;
             } else {
-                margin = &margin[first.len_utf8()..];
+                prefix = &prefix[first.len_utf8()..];
                 line = line.strip_prefix(first)?;
             }
-            (margin, line) = (margin.trim_start(), line.trim_start());
+            (prefix, line) = (prefix.trim_start(), line.trim_start());
         }
         Some(line.trim_end())
     }
 }
 
-/// The numbers of a margin, a time of day as one, each with the text before it.
-fn numbers(mut margin: &str) -> impl Iterator<Item = (&str, &str)> {
+/// The numbers of a prefix, a time of day as one, each with the text before it.
+fn numbers(mut prefix: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::from_fn(move || {
-        let (before, rest) = margin.split_at(margin.find(|c: char| c.is_ascii_digit())?);
+        let (before, rest) = prefix.split_at(prefix.find(|c: char| c.is_ascii_digit())?);
         let end = rest.find(|c: char| !c.is_ascii_digit() && !":.,".contains(c));
         let number = rest[..end.unwrap_or(rest.len())].trim_end_matches([':', '.', ',']);
-        margin = &rest[number.len()..];
+        prefix = &rest[number.len()..];
         Some((before, number))
     })
 }

@@ -1,7 +1,7 @@
 //! From a line of a file to the lines that a program once printed.
 //!
 //! Text that a logger put into a quoted string is taken out again, and the rest of its record
-//! becomes its margin. The record need not be whole, or be JSON.
+//! becomes its prefix. The record need not be whole, or be JSON.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,29 +12,29 @@ use crate::crash::trace::first_token;
 
 /// Strings within strings.
 const MAX_DEPTH: usize = 4;
-const MAX_MARGIN: usize = 400;
+const MAX_PREFIX: usize = 400;
 
 /// The usual names of a record's text. Only lines that hold no part of a trace depend on them.
 const TEXT_FIELDS: [&str; 8] =
     ["message", "msg", "log", "text", "line", "content", "body", "textpayload"];
 
-pub(super) fn unfold(line: &str, emit: &mut dyn FnMut(&str)) {
+pub(super) fn for_each_line(line: &str, emit: &mut dyn FnMut(&str)) {
     lines(line, "", 0, emit);
 }
 
-fn lines(text: &str, margin: &str, depth: usize, emit: &mut dyn FnMut(&str)) {
+fn lines(text: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(&str)) {
     let text = without_markup(text.strip_suffix('\n').unwrap_or(text));
     for line in text.split('\n') {
         for part in line.trim_end_matches('\r').split('\r') {
-            one_line(part, margin, depth, emit);
+            one_line(part, prefix, depth, emit);
         }
     }
 }
 
-fn one_line(line: &str, margin: &str, depth: usize, emit: &mut dyn FnMut(&str)) {
-    let may_be_folded =
+fn one_line(line: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(&str)) {
+    let may_be_escaped =
         depth < MAX_DEPTH && memchr::memchr2(b'"', b'\\', line.as_bytes()).is_some();
-    if may_be_folded {
+    if may_be_escaped {
         let strings = strings(line);
         let is_quoted = |at: usize| strings.iter().any(|string| string.contains(&at));
         // A panic's own message may quote anything.
@@ -42,28 +42,28 @@ fn one_line(line: &str, margin: &str, depth: usize, emit: &mut dyn FnMut(&str)) 
         let has_escaped_trace =
             [r"\ngoroutine ", r"[running]:\"].iter().any(|end| line.contains(end));
         if has_escaped_trace || !is_plain && line.matches(r"\n").nth(3).is_some() {
-            return lines(&unescape(line), margin, depth + 1, emit);
+            return lines(&decode_escapes(line), prefix, depth + 1, emit);
         }
         // Within a CSV cell of many lines, every quote is doubled.
         let is_doubled = || line.split("\"\"").all(|part| !part.contains('"'));
         let opens_word = |(at, _): (usize, &str)| line[at + 2..].starts_with(char::is_alphanumeric);
         if is_plain && line.match_indices("\"\"").any(opens_word) && is_doubled() {
-            return one_line(&line.replace("\"\"", "\""), margin, depth + 1, emit);
+            return one_line(&line.replace("\"\"", "\""), prefix, depth + 1, emit);
         }
         let texts: Vec<_> = strings.iter().filter(|s| !is_plain && is_text(line, s)).collect();
         if !texts.is_empty() {
-            let mut record = margin.to_owned();
+            let mut record = prefix.to_owned();
             let mut from = 0;
             for text in &texts {
                 record.push_str(&line[from..text.start]);
                 from = text.end;
             }
             record.push_str(&line[from..]);
-            record.truncate(record.floor_char_boundary(MAX_MARGIN));
+            record.truncate(record.floor_char_boundary(MAX_PREFIX));
             record.push(' ');
             for text in texts {
                 lines(
-                    &unescape(&line[text.clone()].replace("\"\"", "\"")),
+                    &decode_escapes(&line[text.clone()].replace("\"\"", "\"")),
                     &record,
                     depth + 1,
                     emit,
@@ -72,7 +72,7 @@ fn one_line(line: &str, margin: &str, depth: usize, emit: &mut dyn FnMut(&str)) 
             return;
         }
     }
-    if margin.is_empty() { emit(line) } else { emit(&[margin, line].concat()) }
+    if prefix.is_empty() { emit(line) } else { emit(&[prefix, line].concat()) }
 }
 
 /// The insides of the double-quoted strings. The last may run to the line's end.
@@ -105,11 +105,11 @@ fn is_text(line: &str, string: &Range<usize>) -> bool {
     TEXT_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(name))
         || text.contains(r"\n")
         || [BANNER, FOOTER].iter().any(|words| text.contains(words))
-        || first_token(&unescape(text)).is_some() && !is_own_source()
+        || first_token(&decode_escapes(text)).is_some() && !is_own_source()
 }
 
 /// The escapes that JSON, Go and Python share. A backslash before anything else stays.
-fn unescape(text: &str) -> Cow<'_, str> {
+fn decode_escapes(text: &str) -> Cow<'_, str> {
     let Some(first) = text.find('\\') else { return text.into() };
     let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
     let mut next = Some(first);

@@ -7,23 +7,23 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::changes::Changes;
-use super::diagnostic::{Diagnostic, Kind, NO_RESPONSE, Plugin};
+use super::diagnostic::{Diagnostic, ErrorKind, NO_RESPONSE, Plugin};
 use crate::crash::secrets::mask_unseen;
 use crate::crash::trace::{Class, Found, Trace, fingerprint_without_trace};
 use crate::protocol::CRASHED;
-use crate::triage::sighting::{Details, LogTally, Origin, Sighting, Source, Tally};
+use crate::triage::occurrence::{Details, LogTally, Occurrence, Origin, Source, Tally};
 
 /// Bugs in one log.
 pub(super) const MAX_BUGS: usize = 5000;
 /// The text of their traces.
 const MAX_BYTES: usize = 32 << 20;
 /// Lost calls that wait for a trace. The first of them are enough to fail the gate.
-const MAX_VICTIMS: usize = 20_000;
+const MAX_LOST_CALLS: usize = 20_000;
 /// Lines between the last error of a run and the trace that the CLI prints at its end.
 const RUN_END: u64 = 400;
 
 /// A call to which the provider did not respond.
-struct Victim {
+struct LostCall {
     line: u64,
     ordinal: u64,
     provider: Option<String>,
@@ -43,10 +43,10 @@ struct Bug {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Crashes {
     bugs: BTreeMap<String, Bug>,
     bytes: usize,
-    victims: Vec<Victim>,
+    lost_calls: Vec<LostCall>,
     /// `The … plugin crashed!`, by the line on which it first stands.
     footers: BTreeMap<Plugin, u64>,
     /// The line of `Terraform crashed!`, which old versions print for a provider's crash too.
@@ -55,13 +55,13 @@ pub(super) struct Ledger {
     pub is_full: bool,
 }
 
-impl Ledger {
+impl Crashes {
     /// `banner` is the plugin that the CLI named above the trace, and `address` the resource whose
     /// error holds it.
     pub fn trace(&mut self, found: Found, banner: Option<Plugin>, address: Option<&str>) {
-        let Found { mut trace, line, ordinal, margin, .. } = found;
+        let Found { mut trace, line, ordinal, prefix, .. } = found;
         let has_banner = banner.is_some();
-        let plugin = banner.or_else(|| Plugin::named_in(margin.as_str())).or_else(|| {
+        let plugin = banner.or_else(|| Plugin::named_in(prefix.as_str())).or_else(|| {
             let name = trace.frames.iter().find_map(|frame| frame.provider_name())?;
             Some(Plugin { name: name.to_lowercase(), version: None })
         });
@@ -87,11 +87,11 @@ impl Ledger {
         }
         address.inspect(|address| details.add_address(address));
 
-        let victims =
-            if ended_provider { self.victims_before(ordinal, &details) } else { Vec::new() };
-        victims.iter().for_each(|victim| victim.describe(&mut details));
+        let lost_calls =
+            if ended_provider { self.lost_calls_before(ordinal, &details) } else { Vec::new() };
+        lost_calls.iter().for_each(|lost| lost.describe(&mut details));
         let Some(bug) = self.record(fingerprint, line, details) else { return };
-        bug.accounts_for_later |= ended_provider && (!has_banner || victims.is_empty());
+        bug.accounts_for_later |= ended_provider && (!has_banner || lost_calls.is_empty());
         match occurrence {
             Some(occurrence) => _ = bug.tally.occurrences.insert(occurrence),
             None => bug.tally.announced += usize::from(has_banner || address.is_some()),
@@ -106,19 +106,21 @@ impl Ledger {
         changes: &Changes,
     ) {
         match diagnostic.kind() {
-            kind @ (Kind::NoResponse | Kind::Cancelled) if self.victims.len() < MAX_VICTIMS => {
+            kind @ (ErrorKind::NoResponse | ErrorKind::Cancelled)
+                if self.lost_calls.len() < MAX_LOST_CALLS =>
+            {
                 let is_change = diagnostic.rpc() == Some("ApplyResourceChange");
-                self.victims.push(Victim {
+                self.lost_calls.push(LostCall {
                     likely_provider: changes.provider().filter(|_| is_change).map(str::to_owned),
                     line,
                     ordinal,
                     provider: diagnostic.provider().map(str::to_owned),
                     address: diagnostic.address.clone(),
                     rpc: diagnostic.rpc().map(str::to_owned),
-                    was_cancelled: kind == Kind::Cancelled,
+                    was_cancelled: kind == ErrorKind::Cancelled,
                 });
             }
-            Kind::Crashed | Kind::Bystander => {
+            ErrorKind::Crashed | ErrorKind::Bystander => {
                 let Some((fingerprint, report, mut details)) = diagnostic.guarded_crash() else {
                     return;
                 };
@@ -143,17 +145,17 @@ impl Ledger {
 
     /// The errors that the CLI printed just before this trace. A provider's types need not start
     /// with its name, so if none does, all of them count.
-    fn victims_before(&mut self, ordinal: u64, details: &Details) -> Vec<Victim> {
+    fn lost_calls_before(&mut self, ordinal: u64, details: &Details) -> Vec<LostCall> {
         let mut next = ordinal;
-        let earlier = self.victims.iter().rposition(|victim| victim.ordinal <= ordinal);
+        let earlier = self.lost_calls.iter().rposition(|lost| lost.ordinal <= ordinal);
         let end = earlier.map_or(0, |last| last + 1);
-        let run = self.victims[..end].iter().rev().take_while(|victim| {
-            std::mem::replace(&mut next, victim.ordinal).saturating_sub(victim.ordinal) <= RUN_END
+        let run = self.lost_calls[..end].iter().rev().take_while(|lost| {
+            std::mem::replace(&mut next, lost.ordinal).saturating_sub(lost.ordinal) <= RUN_END
         });
         let start = end - run.count();
-        let any_named = self.victims[start..end].iter().any(|victim| victim.may_be_of(details));
+        let any_named = self.lost_calls[start..end].iter().any(|lost| lost.may_be_of(details));
         let own =
-            self.victims.extract_if(start..end, |victim| !any_named || victim.may_be_of(details));
+            self.lost_calls.extract_if(start..end, |lost| !any_named || lost.may_be_of(details));
         own.collect()
     }
 
@@ -181,10 +183,10 @@ impl Ledger {
         }
     }
 
-    pub fn close(mut self, name: &Arc<str>) -> impl Iterator<Item = Sighting> {
+    pub fn close(mut self, name: &Arc<str>) -> impl Iterator<Item = Occurrence> {
         self.merge_lone_headers();
         self.settle_footers();
-        self.settle_victims();
+        self.settle_lost_calls();
         if let Some(line) = self.cli_banner.filter(|_| self.bugs.is_empty()) {
             let message = "The CLI reported a crash";
             let details = Details {
@@ -195,7 +197,7 @@ impl Ledger {
         }
         self.bugs.into_iter().map(|(fingerprint, Bug { line, details, tally, .. })| {
             let source = Source { name: name.clone(), line };
-            Sighting { fingerprint, source, details, tally: Tally::Log(tally) }
+            Occurrence { fingerprint, source, details, tally: Tally::Log(tally) }
         })
     }
 
@@ -247,31 +249,31 @@ impl Ledger {
     }
 
     /// The calls that no trace accounts for make a crash of their own, one for each provider.
-    fn settle_victims(&mut self) {
-        let mut victims = std::mem::take(&mut self.victims);
-        victims.retain(|victim| !(victim.was_cancelled && self.was_interrupted));
-        victims.sort_by_key(|victim| victim.provider.is_none());
+    fn settle_lost_calls(&mut self) {
+        let mut lost_calls = std::mem::take(&mut self.lost_calls);
+        lost_calls.retain(|lost| !(lost.was_cancelled && self.was_interrupted));
+        lost_calls.sort_by_key(|lost| lost.provider.is_none());
         // A call fails once in a run, so the same one twice is two runs.
         let mut failures = HashMap::<(&str, &str), usize>::new();
-        for victim in &victims {
+        for lost in &lost_calls {
             let mut traced = self.bugs.values_mut().filter(|bug| bug.accounts_for_later);
-            if let Some(bug) = traced.rfind(|bug| victim.may_be_of(&bug.details)) {
-                victim.describe(&mut bug.details);
+            if let Some(bug) = traced.rfind(|bug| lost.may_be_of(&bug.details)) {
+                lost.describe(&mut bug.details);
                 continue;
             }
-            if victim.provider.is_none()
+            if lost.provider.is_none()
                 && self.bugs.values().any(|bug| !bug.details.trace.was_recovered())
             {
                 continue;
             }
-            let provider = victim.provider.as_ref().or(victim.likely_provider.as_ref());
-            let Some(bug) = self.without_trace(provider.map(String::as_str), None, victim.line)
+            let provider = lost.provider.as_ref().or(lost.likely_provider.as_ref());
+            let Some(bug) = self.without_trace(provider.map(String::as_str), None, lost.line)
             else {
                 continue;
             };
-            victim.describe(&mut bug.details);
-            bug.details.rpcs.extend(victim.rpc.clone());
-            if let Some(call) = victim.address.as_deref().zip(victim.rpc.as_deref()) {
+            lost.describe(&mut bug.details);
+            bug.details.rpcs.extend(lost.rpc.clone());
+            if let Some(call) = lost.address.as_deref().zip(lost.rpc.as_deref()) {
                 let times = failures.entry(call).or_default();
                 *times += 1;
                 bug.tally.announced = bug.tally.announced.max(*times);
@@ -291,7 +293,7 @@ impl Ledger {
     }
 }
 
-impl Victim {
+impl LostCall {
     fn may_be_of(&self, details: &Details) -> bool {
         let Some(name) = &self.provider else { return true };
         details.providers.is_empty() || details.providers.keys().any(|own| is_same(own, name))

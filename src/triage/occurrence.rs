@@ -46,7 +46,7 @@ pub struct Details {
     pub cli: Option<Program>,
 }
 
-pub(super) struct Sighting {
+pub(super) struct Occurrence {
     pub fingerprint: String,
     pub source: Source,
     pub details: Details,
@@ -133,7 +133,7 @@ impl Details {
     }
 }
 
-impl Sighting {
+impl Occurrence {
     pub fn of_report(report: Report, source: Source) -> Self {
         let mut details = match &report.trace {
             Some(trace) => Details::new(Origin::Provider, trace.clone()),
