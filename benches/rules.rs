@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 use tfbrace::environment::Environment;
 use tfbrace::protocol::{Call, Message, Reply, Rpc, Slot, Version};
-use tfbrace::proxy::rules::{Apply, Shared};
+use tfbrace::proxy::rules::{ApplyRules, SharedRules};
 use tfbrace::proxy::{Concern, Next};
-use tfbrace::rules::{Exchange, Manner, Role, Rules, Scope, Stage, Values};
+use tfbrace::rules::{CallEdits, Input, Inputs, ReplyContext, Rules, Scope, Stage};
 use tfbrace::value::{Block, Field, Schema, Type, Value, json::from_json, msgpack};
 
 const ROUNDS: usize = 9;
@@ -103,13 +103,13 @@ fn measure(case: &Case, schema: &Schema, count: usize) -> (f64, f64) {
     let prior = state(schema, case.attribute, old, "old");
     let config = state(schema, case.attribute, elements(count), "new");
     let encoded = [&prior, &config, &config].map(msgpack::encode);
-    let values = Values::new(prior, config.clone(), config);
+    let values = Inputs::new(prior, config.clone(), config);
     let rules = rules(case.rule);
     let rules = rules.for_scope(&Scope::Resource("b_c".into()));
     let editing = median(|| {
-        let exchange = Exchange::begin(rules, schema, Stage::Update, values.clone()).unwrap();
-        assert_eq!(exchange.changes().count(), usize::from(exchange.has_edits()));
-        black_box(exchange.finish(exchange.sent().get(Role::Planned), Manner::default()));
+        let edits = CallEdits::begin(rules, schema, Stage::Update, values.clone()).unwrap();
+        assert_eq!(edits.changes().count(), usize::from(edits.has_edits()));
+        black_box(edits.finish(edits.sent().get(Input::Planned), ReplyContext::default()));
     });
     let decode = |bytes: &Vec<u8>| msgpack::decode(bytes, &schema.ty).unwrap();
     (editing, median(|| drop(black_box(encoded.each_ref().map(decode)))))
@@ -117,8 +117,8 @@ fn measure(case: &Case, schema: &Schema, count: usize) -> (f64, f64) {
 
 /// Milliseconds that the rules' layer takes for a refresh of this type.
 fn layer(schema: &Schema, type_name: &str) -> f64 {
-    let shared = Arc::new(Shared::new(rules(CASES[0].rule)));
-    let layer = Apply::new(shared, Environment::default(), ".".into());
+    let shared = Arc::new(SharedRules::new(rules(CASES[0].rule)));
+    let layer = ApplyRules::new(shared, Environment::default(), ".".into());
     let mut call = Call::new(Rpc::ReadResource, Version::V5);
     call.message = call.message.append(1, type_name);
     call.set_value(Slot::Prior, &state(schema, "list", elements(ELEMENTS), ""));

@@ -9,10 +9,10 @@ use crate::protocol::Operation;
 
 /// The explained crashes of one provider version while it applied a change, by resource type.
 #[derive(Debug, Default)]
-pub struct History(BTreeMap<String, Vec<Crash>>);
+pub struct History(BTreeMap<String, Vec<PastCrash>>);
 
 #[derive(Debug)]
-struct Crash {
+struct PastCrash {
     fingerprint: String,
     operation: Option<Operation>,
     suspects: Vec<Suspect>,
@@ -38,7 +38,7 @@ impl History {
                 let places: Vec<_> = call.suspects.iter().map(Suspect::to_string).collect();
                 let key = (type_name.clone(), call.operation.map(|o| o as u8), places);
                 if call.rpc == "ApplyResourceChange" && !key.2.is_empty() && seen.insert(key) {
-                    history.0.entry(type_name.clone()).or_default().push(Crash {
+                    history.0.entry(type_name.clone()).or_default().push(PastCrash {
                         fingerprint: report.fingerprint.clone(),
                         operation: call.operation,
                         suspects: call.suspects.clone(),

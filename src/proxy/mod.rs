@@ -47,7 +47,7 @@ pub struct Proxy {
     launcher: Launcher,
     catalog: Arc<Catalog>,
     check: Arc<Check>,
-    rules: Arc<rules::Shared>,
+    rules: Arc<rules::SharedRules>,
     history: Arc<WarnOfKnownShapes>,
     validations: Arc<ValidateOnce>,
     explainer: Arc<Explainer>,
@@ -65,7 +65,7 @@ impl Proxy {
             .layer(ConcernLayer(self.catalog.clone()))
             // Sees what the CLI sent, and has the last word on what the CLI will store.
             .layer(ConcernLayer(self.check.clone()))
-            .layer(ConcernLayer(Arc::new(rules::Apply::new(self.rules.clone(), env, dir))))
+            .layer(ConcernLayer(Arc::new(rules::ApplyRules::new(self.rules.clone(), env, dir))))
             // Below the rules, so that a shape which a rule removes draws no warning.
             .layer(ConcernLayer(self.history.clone()))
             .layer(ConcernLayer(self.validations.clone()))
@@ -93,7 +93,7 @@ impl Proxy {
         Arc::new(Self {
             catalog: Arc::new(Catalog::new(cache, pool.clone())),
             check: Arc::new(Check { secrets: secrets.clone() }),
-            rules: Arc::new(rules::Shared::new(rules.clone())),
+            rules: Arc::new(rules::SharedRules::new(rules.clone())),
             history: Arc::new(WarnOfKnownShapes::new(
                 folder.clone(),
                 program.clone(),

@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::conflict;
-use super::error::{RuleError, Source};
+use super::error::{RuleError, RuleFile};
 use super::files::{find_files, read_text};
 use super::kinds::{Action, Advice};
 use super::parse::parse;
-use super::rule::{Notes, Rule, Scope, Stage};
+use super::rule::{Notes, Rule};
+use super::scope::{Scope, Stage};
 use super::versions::parse_version;
 use crate::environment::Environment;
 
@@ -51,7 +52,7 @@ impl Rules {
 
     /// One file's rules, without the built-in ones.
     pub fn parse(name: &str, text: &str) -> Result<Self, RuleError> {
-        let source = Source { name: name.to_owned(), text: text.to_owned(), is_builtin: false };
+        let source = RuleFile { name: name.to_owned(), text: text.to_owned(), is_builtin: false };
         Ok(Self { written: parse(source)?, ..Self::default() })
     }
 
@@ -101,7 +102,7 @@ impl Rules {
 }
 
 pub(super) fn parse_builtin(stem: &str, text: &str) -> Result<Vec<Arc<Rule>>, RuleError> {
-    parse(Source { name: format!("builtin/{stem}.hcl"), text: text.to_owned(), is_builtin: true })
+    parse(RuleFile { name: format!("builtin/{stem}.hcl"), text: text.to_owned(), is_builtin: true })
 }
 
 impl ProviderRules {

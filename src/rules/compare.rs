@@ -1,47 +1,9 @@
 //! Comparisons that see past the ways in which providers respell a value.
 
-use super::walk::pair;
-use crate::value::{Number, Value};
-
-/// Whether `drop_empty` hides this element: null, `""`, or a block with nothing in it.
-pub fn is_empty(value: &Value) -> bool {
-    is_empty_if(value, false)
-}
-
-/// Where the configuration is wholly known, an unknown attribute is a computed one left unset.
-pub(super) fn is_empty_if(value: &Value, unknown_is_unset: bool) -> bool {
-    match value.inner() {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Object(attributes) => attributes.values().all(|value| {
-            // A nested block means something by being there, as `allow {}` does.
-            let is_object = matches!(value.inner(), Value::Object(_));
-            (is_blank(value) && !is_object) || (unknown_is_unset && value.is_unknown())
-        }),
-        _ => false,
-    }
-}
-
-/// Null, `""`, or a collection with no elements.
-pub(super) fn is_blank(value: &Value) -> bool {
-    match value.inner() {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::List(items) | Value::Set(items) | Value::Tuple(items) => items.is_empty(),
-        Value::Map(entries) => entries.is_empty(),
-        Value::Object(attributes) => attributes.is_empty(),
-        _ => false,
-    }
-}
-
-/// What SDKv2 cannot tell from null.
-pub(super) fn is_zero(value: &Value) -> bool {
-    match value.inner() {
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => *number == Number::from(0),
-        value => is_blank(value),
-    }
-}
+use super::containers::entries;
+use super::emptiness::is_zero;
+use super::pairing::pair;
+use crate::value::Value;
 
 /// Equal but for the order of sets.
 pub(super) fn equal(left: &Value, right: &Value) -> bool {
@@ -83,36 +45,5 @@ fn same_by(left: &Value, right: &Value, verdict: &impl Fn(&Value, &Value) -> Opt
                 && lefts.zip(rights).all(|(left, right)| left.0 == right.0 && same(left.1, right.1))
         }
         _ => left == right,
-    }
-}
-
-type Entries<'v> = Box<dyn ExactSizeIterator<Item = (&'v str, &'v Value)> + 'v>;
-
-/// The entries of a map or an object, sorted by key.
-pub(super) fn entries(value: &Value) -> Option<Entries<'_>> {
-    match value.inner() {
-        Value::Map(map) => Some(Box::new(map.iter().map(|(key, value)| (&**key, value)))),
-        Value::Object(map) => Some(Box::new(map.iter().map(|(name, value)| (&**name, value)))),
-        _ => None,
-    }
-}
-
-/// A list, set or tuple of the same sort as `model`.
-pub(super) fn sequence_like(model: &Value, items: Vec<Value>) -> Value {
-    match model.inner() {
-        Value::List(_) => Value::List(items),
-        Value::Set(_) => Value::Set(items),
-        _ => Value::Tuple(items),
-    }
-}
-
-/// A map or an object of the same sort as `model`.
-pub(super) fn entries_like<'k>(
-    model: &Value,
-    entries: impl Iterator<Item = (&'k str, Value)>,
-) -> Value {
-    match model.inner() {
-        Value::Map(_) => Value::Map(entries.map(|(key, value)| (key.into(), value)).collect()),
-        _ => Value::object(entries.map(|(name, value)| (name.into(), value))),
     }
 }

@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// The text of one rule file.
 #[derive(Debug)]
-pub(super) struct Source {
+pub(super) struct RuleFile {
     pub name: String,
     pub text: String,
     pub is_builtin: bool,
@@ -17,7 +17,7 @@ pub(super) struct Source {
 /// A place in a rule file. Its text form is `FILE:LINE`.
 #[derive(Clone, Debug)]
 pub struct Origin {
-    pub(super) source: Arc<Source>,
+    pub(super) source: Arc<RuleFile>,
     pub(super) span: Range<usize>,
 }
 

@@ -32,6 +32,9 @@ pub(super) struct Target<'s> {
     pub is_key: bool,
 }
 
+/// The route of a rule that has no path.
+pub(super) static WHOLE_VALUE: Route = Route(Vec::new());
+
 impl Route {
     pub(super) fn parse(text: &str) -> Result<Self, Mistake> {
         let hint = "a path is attribute names joined by dots, such as \"spec.rule\"";

@@ -7,8 +7,9 @@ use semver::Version;
 
 use super::condition::Condition;
 use super::error::{Mistake, Origin, RuleError};
-use super::kinds::{Action, Kind};
+use super::kinds::{Action, ApiReply, Edit, KINDS, RuleKind};
 use super::route::{Route, Target};
+use super::scope::{Scope, Stage};
 use super::versions::Versions;
 use crate::crash::short_source;
 use crate::protocol::{Schemas, Subject};
@@ -27,32 +28,9 @@ pub struct Rule {
     pub notes: Arc<Notes>,
     pub origin: Origin,
     pub action: Arc<Action>,
-    pub(super) kind: &'static Kind,
+    pub(super) kind: &'static RuleKind,
     pub(super) when: Option<Arc<Condition>>,
     pub(super) scope_origin: Origin,
-}
-
-/// The block that holds a rule.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Scope {
-    /// The provider block itself, which stands for all of the others.
-    Provider,
-    Config,
-    Resource(String),
-    Data(String),
-}
-
-/// A call, as `on` names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Validate,
-    Configure,
-    Upgrade,
-    Read,
-    Plan,
-    Create,
-    Update,
-    Delete,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -133,6 +111,27 @@ impl Rule {
         Ok(target)
     }
 
+    /// Sorts the rules of one type into the order in which they apply.
+    pub(super) fn turn(&self) -> (Option<usize>, isize) {
+        let depth = self.route.as_ref().map_or(0, |route| route.0.len().cast_signed());
+        let rank = KINDS.iter().position(|(kind, _)| kind.name == self.kind.name);
+        (rank, if self.kind.is_inside_out { -depth } else { depth })
+    }
+
+    pub(super) fn edit(&self) -> Option<&dyn Edit> {
+        match &*self.action {
+            Action::Edit(editor) => Some(&*editor.0),
+            _ => None,
+        }
+    }
+
+    pub fn api_reply(&self) -> Option<&ApiReply> {
+        match &*self.action {
+            Action::ApiReply(api) => Some(api),
+            _ => None,
+        }
+    }
+
     /// The closing lines of a message about this rule.
     pub fn signature(&self) -> String {
         let origin = &self.origin;
@@ -149,60 +148,6 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind())?;
         self.route.iter().try_for_each(|route| write!(f, " \"{route}\""))
-    }
-}
-
-impl Scope {
-    pub fn type_name(&self) -> Option<&str> {
-        match self {
-            Self::Resource(name) | Self::Data(name) => Some(name),
-            Self::Provider | Self::Config => None,
-        }
-    }
-
-    fn subject(&self) -> Option<Subject> {
-        match self {
-            Self::Provider => None,
-            Self::Config => Some(Subject::Provider),
-            Self::Resource(_) => Some(Subject::Resource),
-            Self::Data(_) => Some(Subject::DataSource),
-        }
-    }
-
-    pub(super) fn stages(&self) -> &'static [Stage] {
-        use Stage::*;
-        match self {
-            Self::Provider => &[],
-            Self::Config => &[Validate, Configure],
-            Self::Data(_) => &[Validate, Read],
-            Self::Resource(_) => &[Validate, Upgrade, Read, Plan, Create, Update, Delete],
-        }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Provider => f.write_str("provider"),
-            Self::Config => f.write_str("config"),
-            Self::Resource(name) => write!(f, "resource {name:?}"),
-            Self::Data(name) => write!(f, "data {name:?}"),
-        }
-    }
-}
-
-impl Stage {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Validate => "validate",
-            Self::Configure => "configure",
-            Self::Upgrade => "upgrade",
-            Self::Read => "read",
-            Self::Plan => "plan",
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Delete => "delete",
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value as Json;
 
-use super::{Exchange, Refusal, Rule, Rules, Scope, Stage, Values};
+use super::{CallEdits, Inputs, Rule, RuleRefusal, Rules, Scope, Stage};
 use crate::value::testing::{block, nested_block, optional, ty};
 use crate::value::{Block, Field, Nested, Nesting, Schema, Type, Value};
 
@@ -88,7 +88,7 @@ pub fn call<'r>(
     stage: Stage,
     prior: &Value,
     config: &Value,
-) -> Result<Exchange<'r>, Refusal> {
-    let values = Values::new(prior.clone(), config.clone(), config.clone());
-    Exchange::begin(rules, &SCHEMA, stage, values)
+) -> Result<CallEdits<'r>, RuleRefusal> {
+    let values = Inputs::new(prior.clone(), config.clone(), config.clone());
+    CallEdits::begin(rules, &SCHEMA, stage, values)
 }

@@ -1,21 +1,70 @@
 //! Edits a request, sends it, and undoes the edits in the reply.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Apply, plan};
-use crate::protocol::{Call, Diagnostic, Message, Reply, Slot};
+use parking_lot::Mutex;
+
+use super::plan;
+use super::relay::ApiRelays;
+use super::shared::SharedRules;
+use crate::environment::Environment;
+use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Slot};
 use crate::proxy::Next;
-use crate::rules::{Change, Exchange, Manner, Refusal, Role, Rule, Stage, Values};
+use crate::rules::{CallEdits, Input, Inputs, ReplyContext, Rule, RuleEffect, RuleRefusal, Stage};
 use crate::value::{Path, Type, Value};
 
-const SLOTS: [(Role, Slot); 3] =
-    [(Role::Prior, Slot::Prior), (Role::Planned, Slot::Planned), (Role::Config, Slot::Config)];
+const SLOTS: [(Input, Slot); 3] =
+    [(Input::Prior, Slot::Prior), (Input::Planned, Slot::Planned), (Input::Config, Slot::Config)];
 
 /// Fields that an apply request hands on to its reply: the private data, and the identity.
 const HANDED_ON: [(u32, u32); 2] = [(5, 2), (7, 5)];
 
-impl Apply {
+/// Edits the calls of one connection.
+pub struct CallEditor {
+    pub(super) shared: Arc<SharedRules>,
+    relays: ApiRelays,
+    /// Only the plan phase refreshes, which tells its plans from those that an apply repeats.
+    has_refreshed: AtomicBool,
+    is_stopped: AtomicBool,
+    /// The resource types whose plans came from SDKv2. An apply always plans again first.
+    legacy_types: Mutex<HashSet<String>>,
+}
+
+impl CallEditor {
+    pub fn new(shared: Arc<SharedRules>, environment: Environment, directory: PathBuf) -> Self {
+        let relays = ApiRelays::new(environment, directory);
+        let (has_refreshed, is_stopped, legacy_types) = Default::default();
+        Self { shared, relays, has_refreshed, is_stopped, legacy_types }
+    }
+
+    pub fn observe(&self, call: &Call) {
+        match call.rpc() {
+            Rpc::ReadResource => self.has_refreshed.store(true, Ordering::Relaxed),
+            Rpc::StopProvider => self.is_stopped.store(true, Ordering::Relaxed),
+            _ => {}
+        }
+    }
+
+    /// Sends a call once it is first in the queues of these `serialize` rules.
+    pub(super) async fn send_in_turn(
+        &self,
+        call: Call,
+        rules: &[&Arc<Rule>],
+        next: &Next,
+    ) -> Result<Reply, RuleRefusal> {
+        let _turns = self.shared.queues.wait(rules).await;
+        // The provider never saw this call, so the CLI's Stop could not cancel it.
+        if let Some(rule) = rules.first().filter(|_| self.is_stopped.load(Ordering::Relaxed)) {
+            let reason =
+                "The command was stopped while this call waited for its turn. It was not sent.";
+            return Err(RuleRefusal::new(rule, Path::default(), reason));
+        }
+        Ok(next.send(call).await)
+    }
+
     pub(super) async fn edit(
         &self,
         call: &Call,
@@ -30,63 +79,64 @@ impl Apply {
         let values = if concerned().any(|rule| rule.reads_values()) {
             decode(call, &schema.ty)
         } else {
-            Some(Values::default())
+            Some(Inputs::default())
         };
         // What tfbrace cannot read, the provider still may.
         let Some(values) = values else { return next.send(call.clone()).await };
         let is_legacy = call.type_name().is_some_and(|it| self.legacy_types.lock().contains(it));
         let values = values.for_legacy_sdk(is_legacy);
-        let outcome = match Exchange::begin(rules, schema, stage, values) {
-            Ok(exchange) => self.exchange(call, &exchange, rules, next).await,
+        let outcome = match CallEdits::begin(rules, schema, stage, values) {
+            Ok(edits) => self.send_edited(call, &edits, rules, next).await,
             Err(refusal) => Err(refusal),
         };
         outcome.unwrap_or_else(|refusal| Reply::error(call.method, &refusal.diagnostic()))
     }
 
-    async fn exchange(
+    async fn send_edited(
         &self,
         call: &Call,
-        exchange: &Exchange<'_>,
+        edits: &CallEdits<'_>,
         rules: &[Arc<Rule>],
         next: &Next,
-    ) -> Result<Reply, Refusal> {
-        let (stage, ty) = (exchange.stage(), &exchange.schema().ty);
-        let sent = self.relays.redirect(exchange)?;
-        let mut reply = if exchange.is_idle_update() {
-            let mut reply = unchanged(call, sent.get(Role::Planned));
-            if exchange.changes().any(|change| !change.rule.quiet) {
+    ) -> Result<Reply, RuleRefusal> {
+        let (stage, ty) = (edits.stage(), &edits.schema().ty);
+        let sent = self.relays.redirect(edits)?;
+        let mut reply = if edits.is_idle_update() {
+            let mut reply = unchanged(call, sent.get(Input::Planned));
+            if edits.changes().any(|change| !change.rule.quiet) {
                 self.shared.warn_once(&mut reply, &not_sent(call));
             }
             reply
         } else {
             let mut edited = call.clone();
-            for (role, slot) in
-                SLOTS.iter().filter(|(role, _)| !sent.shares(exchange.original(), *role))
+            for (input, slot) in
+                SLOTS.iter().filter(|(input, _)| !sent.shares(edits.original(), *input))
             {
-                edited.set_value(*slot, sent.get(*role));
+                edited.set_value(*slot, sent.get(*input));
             }
-            self.send_in_turn(edited, exchange.queues(), next).await?
+            self.send_in_turn(edited, edits.queues(), next).await?
         };
 
-        let others = exchange.queues().iter().chain(exchange.relays());
-        let others = others.map(|rule| Change { rule: Arc::clone(rule), path: Path::default() });
-        let mut changes: Vec<_> = exchange.changes().chain(others).collect();
+        let others = edits.queues().iter().chain(edits.relays());
+        let others =
+            others.map(|rule| RuleEffect { rule: Arc::clone(rule), path: Path::default() });
+        let mut changes: Vec<_> = edits.changes().chain(others).collect();
         let slot = if stage == Stage::Plan { Slot::Planned } else { Slot::State };
-        let is_read = stage == Stage::Plan || exchange.has_edits();
+        let is_read = stage == Stage::Plan || edits.has_edits();
         if let Some(Ok(answer)) = is_read.then(|| reply.value(slot, ty)).flatten() {
-            let manner = Manner {
+            let context = ReplyContext {
                 is_error: reply.is_error(),
                 is_legacy: stage == Stage::Plan && plan::is_legacy(&reply),
                 is_first_plan: self.has_refreshed.load(Ordering::Relaxed),
             };
-            if manner.is_legacy {
+            if context.is_legacy {
                 self.legacy_types.lock().extend(call.type_name().map(str::to_owned));
             }
-            let restored = exchange.finish(&answer, manner);
+            let restored = edits.finish(&answer, context);
             restored.value.iter().for_each(|value| reply.set_value(slot, value));
             changes.extend(restored.changes);
-            if stage == Stage::Plan && !manner.is_error {
-                let plan = plan::Plan { call, exchange, answer, restored: restored.value };
+            if stage == Stage::Plan && !context.is_error {
+                let plan = plan::Plan { call, edits, answer, restored: restored.value };
                 changes.extend(plan.conclude(&mut reply, rules));
             }
         }
@@ -99,16 +149,16 @@ impl Apply {
 }
 
 /// The three values are often the same bytes, and are then decoded once.
-fn decode(call: &Call, ty: &Type) -> Option<Values> {
-    let mut values = Values::default();
+fn decode(call: &Call, ty: &Type) -> Option<Inputs> {
+    let mut values = Inputs::default();
     let mut decoded: Vec<(Message, Arc<Value>)> = Vec::new();
-    for (role, slot) in SLOTS {
+    for (input, slot) in SLOTS {
         let Some(bytes) = call.field(slot) else { continue };
         let value = match decoded.iter().find(|(seen, _)| *seen == bytes) {
             Some((_, value)) => value.clone(),
             None => Arc::new(call.value(slot, ty)?.ok()?),
         };
-        values = values.with(role, value.clone());
+        values = values.with(input, value.clone());
         decoded.push((bytes, value));
     }
     Some(values)

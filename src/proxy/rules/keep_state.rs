@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Slot};
-use crate::rules::{Refusal, Rule};
+use crate::rules::{Rule, RuleRefusal};
 use crate::value::Path;
 
 /// Where the state, the private data and the identity stand in a read's request and in its reply.
@@ -36,7 +36,7 @@ pub fn answer(
         }
         Err(reason) => {
             let mut failed = reply.clone();
-            failed.push(&Refusal::new(rule, Path::default(), reason).diagnostic());
+            failed.push(&RuleRefusal::new(rule, Path::default(), reason).diagnostic());
             Some(failed)
         }
     })

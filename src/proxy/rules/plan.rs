@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::apply_stage;
+use super::terms::apply_stage;
 use crate::protocol::{Call, Message, Operation, Reply};
-use crate::rules::{Change, Exchange, Role, Rule};
+use crate::rules::{CallEdits, Input, Rule, RuleEffect};
 use crate::value::{Path, Step, Value};
 
 const REQUIRES_REPLACE: u32 = 2;
@@ -14,7 +14,7 @@ const STEPS: u32 = 1;
 
 pub struct Plan<'a> {
     pub call: &'a Call,
-    pub exchange: &'a Exchange<'a>,
+    pub edits: &'a CallEdits<'a>,
     /// As the provider planned it.
     pub answer: Value,
     /// As the CLI gets it, if that differs.
@@ -32,16 +32,16 @@ pub fn replaces(reply: &Reply, prior: &Value, planned: &Value) -> bool {
 
 impl Plan<'_> {
     /// Adds any refusal that apply would meet, and returns the edits that it would make.
-    pub fn conclude(self, reply: &mut Reply, rules: &[Arc<Rule>]) -> Vec<Change> {
-        let Self { call, exchange, .. } = self;
+    pub fn conclude(self, reply: &mut Reply, rules: &[Arc<Rule>]) -> Vec<RuleEffect> {
+        let Self { call, edits, .. } = self;
         if let Some(message) = &mut reply.message
-            && (self.restored.is_some() || exchange.changes().next().is_some())
+            && (self.restored.is_some() || edits.changes().next().is_some())
         {
             *message = self.with_replacement_paths(message);
         }
 
         let Some(operation) = call.operation() else { return Vec::new() };
-        let (stage, prior) = (apply_stage(operation), exchange.original().get(Role::Prior));
+        let (stage, prior) = (apply_stage(operation), edits.original().get(Input::Prior));
         let planned = self.restored.unwrap_or(self.answer);
         // A replacement is planned once more, as a create.
         let is_applied = || {
@@ -51,8 +51,8 @@ impl Plan<'_> {
         if !rules.iter().any(|rule| rule.is_foreseen(stage)) || !is_applied() {
             return Vec::new();
         }
-        let values = exchange.original().clone().with(Role::Planned, planned);
-        match Exchange::begin(rules, exchange.schema(), stage, values) {
+        let values = edits.original().clone().with(Input::Planned, planned);
+        match CallEdits::begin(rules, edits.schema(), stage, values) {
             Ok(apply) => apply.changes().collect(),
             Err(refusal) => {
                 reply.push(&refusal.diagnostic());
@@ -64,7 +64,7 @@ impl Plan<'_> {
     fn with_replacement_paths(&self, message: &Message) -> Message {
         let restored = self.restored.as_ref().unwrap_or(&self.answer);
         let kept = message.repeated(REQUIRES_REPLACE).filter_map(|encoded| {
-            let path = self.exchange.replacement_path(&decode(&encoded), &self.answer, restored)?;
+            let path = self.edits.replacement_path(&decode(&encoded), &self.answer, restored)?;
             let steps = encoded.repeated(STEPS).take(path.steps().len());
             Some(steps.fold(Message::default(), |path, step| path.append(STEPS, step)))
         });

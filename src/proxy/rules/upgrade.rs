@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::Apply;
+use super::edit::CallEditor;
 use crate::protocol::{Call, Diagnostic, Reply, Slot};
 use crate::proxy::Next;
 use crate::rules::guards::StoredState;
-use crate::rules::{Exchange, Refusal, Role, Rule, Stage, Values};
+use crate::rules::{CallEdits, Input, Inputs, Rule, RuleRefusal, Stage};
 use crate::value::Value;
 
 /// In a `RawState`. The other form, a flat map, holds only strings.
 const JSON: u32 = 1;
 
-impl Apply {
+impl CallEditor {
     pub(super) async fn upgrade(&self, call: &Call, rules: &[Arc<Rule>], next: &Next) -> Reply {
         let outcome = self.upgrade_by_rules(call, rules, next).await;
         outcome.unwrap_or_else(|refusal| Reply::error(call.method, &refusal.diagnostic()))
@@ -24,21 +24,21 @@ impl Apply {
         call: &Call,
         rules: &[Arc<Rule>],
         next: &Next,
-    ) -> Result<Reply, Refusal> {
+    ) -> Result<Reply, RuleRefusal> {
         let is_concerned = rules.iter().any(|rule| rule.concerns(Stage::Upgrade));
         let stored = is_concerned.then(|| stored(call)).flatten();
         let Some((StoredState(stored), schema)) = stored.zip(call.schema.as_ref()) else {
             return self.upgrade_twice(call, &[], next).await;
         };
-        let values = Values::new(stored, Value::Null, Value::Null);
-        let exchange = Exchange::begin(rules, schema, Stage::Upgrade, values)?;
-        let is_edited = !exchange.sent().shares(exchange.original(), Role::Prior);
+        let values = Inputs::new(stored, Value::Null, Value::Null);
+        let edits = CallEdits::begin(rules, schema, Stage::Upgrade, values)?;
+        let is_edited = !edits.sent().shares(edits.original(), Input::Prior);
         let edited =
-            is_edited.then(|| with(call, &StoredState(exchange.sent().get(Role::Prior).clone())));
+            is_edited.then(|| with(call, &StoredState(edits.sent().get(Input::Prior).clone())));
         let edited = edited.flatten();
         let mut reply =
-            self.upgrade_twice(edited.as_ref().unwrap_or(call), exchange.queues(), next).await?;
-        self.shared.announce(&mut reply, exchange.changes());
+            self.upgrade_twice(edited.as_ref().unwrap_or(call), edits.queues(), next).await?;
+        self.shared.announce(&mut reply, edits.changes());
         Ok(reply)
     }
 
@@ -47,7 +47,7 @@ impl Apply {
         call: &Call,
         queues: &[&Arc<Rule>],
         next: &Next,
-    ) -> Result<Reply, Refusal> {
+    ) -> Result<Reply, RuleRefusal> {
         let first = self.send_in_turn(call.clone(), queues, next).await?;
         let second = async {
             let ty = &call.schema.as_ref().filter(|_| first.is_error())?.ty;

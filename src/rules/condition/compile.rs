@@ -3,10 +3,10 @@
 use hcl_edit::expr::{Expression, ForExpr, FuncCall, Traversal, TraversalOperator, UnaryOperator};
 use regex::Regex;
 
+use super::expr::{Access, Condition, Expr, VARIABLES};
 use super::functions::FUNCTIONS;
-use super::{Access, Condition, Expr, VARIABLES};
 use crate::rules::error::{Mistake, Origin, RuleError};
-use crate::rules::parse::literal;
+use crate::rules::settings::literal;
 use crate::value::Value;
 
 /// Each level multiplies the work.

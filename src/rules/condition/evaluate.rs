@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use bigdecimal::{BigDecimal, ToPrimitive, Zero};
 use hcl_edit::expr::BinaryOperator;
 
+use super::expr::{Access, Condition, Expr};
 use super::functions::{all_true, any_true, equals, items, text, truth, verdict};
-use super::{Access, Condition, Expr};
 use crate::value::{Number, Value};
 
 /// Arithmetic pads the shorter number to the scale of the longer.
@@ -24,19 +24,21 @@ type Evaluated<'v> = Result<Cow<'v, Value>, String>;
 impl Condition {
     /// An unknown result does not hold.
     pub fn holds(&self, facts: &Facts) -> Result<bool, String> {
-        let scope =
-            Scope { variables: facts.variables.into(), unknown_is_unset: facts.unknown_is_unset };
-        let result = scope.evaluate(&self.0).and_then(|result| truth(&result));
+        let evaluator = Evaluator {
+            variables: facts.variables.into(),
+            unknown_is_unset: facts.unknown_is_unset,
+        };
+        let result = evaluator.evaluate(&self.0).and_then(|result| truth(&result));
         Ok(result.map_err(|problem| format!("Its `when` failed: {problem}."))? == Some(true))
     }
 }
 
-struct Scope<'v> {
+struct Evaluator<'v> {
     variables: Vec<&'v Value>,
     unknown_is_unset: bool,
 }
 
-impl<'v> Scope<'v> {
+impl<'v> Evaluator<'v> {
     fn evaluate(&self, expr: &'v Expr) -> Evaluated<'v> {
         Ok(Cow::Owned(match expr {
             Expr::Literal(value) => return Ok(Cow::Borrowed(value)),
@@ -107,9 +109,10 @@ impl<'v> Scope<'v> {
         }
         let mut results = Vec::new();
         for item in items(&collection)? {
-            let scope = Scope { variables: [&self.variables[..], &[item]].concat(), ..*self };
-            match scope.truth(filter)? {
-                Some(true) => results.push(scope.evaluate(result)?.into_owned()),
+            let evaluator =
+                Evaluator { variables: [&self.variables[..], &[item]].concat(), ..*self };
+            match evaluator.truth(filter)? {
+                Some(true) => results.push(evaluator.evaluate(result)?.into_owned()),
                 Some(false) => {}
                 None => return Ok(Value::unknown()),
             }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::rules::compare::{entries, equal, is_empty_if};
+use crate::rules::compare::equal;
+use crate::rules::containers::entries;
+use crate::rules::emptiness::is_empty_if;
 use crate::value::Value;
 
 #[derive(Debug)]

@@ -2,46 +2,11 @@
 
 mod compile;
 mod evaluate;
+mod expr;
 mod functions;
 #[cfg(test)]
 mod tests;
 mod typing;
 
-use hcl_edit::expr::BinaryOperator;
-use regex::Regex;
-
 pub(super) use self::evaluate::Facts;
-use self::functions::Function;
-use super::error::Origin;
-use crate::value::Value;
-
-/// The names that every condition starts with. A `for` adds its own after them.
-const VARIABLES: [&str; 4] = ["prior", "planned", "config", "value"];
-
-#[derive(Debug)]
-pub(super) struct Condition(Expr);
-
-#[derive(Debug)]
-enum Expr {
-    Literal(Value),
-    /// An index into the variables in scope.
-    Variable(usize),
-    List(Vec<Expr>),
-    Access(Box<Expr>, Vec<Access>),
-    Not(Box<Expr>),
-    Binary(BinaryOperator, Box<[Expr; 2]>),
-    /// The condition, and the results for true and for false.
-    Choice(Box<[Expr; 3]>),
-    /// The collection, the filter and the result.
-    For(Box<[Expr; 3]>),
-    Call(&'static Function, Vec<Expr>),
-    Matches(Box<Expr>, Regex),
-}
-
-#[derive(Debug)]
-enum Access {
-    Attribute(String, Origin),
-    Index(Expr),
-    /// The accesses after it apply to each element.
-    Splat,
-}
+pub(super) use self::expr::Condition;

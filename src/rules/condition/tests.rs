@@ -14,8 +14,8 @@ fn holds(condition: &str) -> Result<bool, String> {
         "rule": [{"name": "r", "values": ["1", "2"]}, {}],
     }));
     let rules = rules(&format!("serialize {{ when = {condition} }}"));
-    let exchange = call(&rules, Stage::Update, &prior, &config).map_err(|it| it.to_string())?;
-    Ok(!exchange.queues().is_empty())
+    let edits = call(&rules, Stage::Update, &prior, &config).map_err(|it| it.to_string())?;
+    Ok(!edits.queues().is_empty())
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Finds misspelt attributes in a condition. They would read as null, and the rule would never hold.
 
-use super::{Access, Condition, Expr};
+use super::expr::{Access, Condition, Expr};
 use crate::rules::error::RuleError;
 use crate::rules::route::{element_type, unknown_attribute};
 use crate::value::Type;

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::rules::compare::{entries, is_zero};
+use crate::rules::containers::entries;
+use crate::rules::emptiness::is_zero;
 use crate::value::{Block, Path, Schema, Value};
 
 /// The first list that is in another order, if nothing else has changed.

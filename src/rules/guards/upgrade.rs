@@ -1,6 +1,7 @@
 //! Brings stored state to the types that the provider now declares, where that loses nothing.
 
-use crate::rules::compare::{completes, entries, entries_like};
+use crate::rules::compare::completes;
+use crate::rules::containers::{entries, entries_like};
 use crate::rules::kinds::{Form, convert};
 use crate::rules::walk::json::parse_json;
 use crate::value::{Name, Type, Value, json};

@@ -1,43 +1,43 @@
 //! `advice`: a note for a known crash or error. It changes no call.
 
-use super::{Action, Kind, Labels};
+use super::syntax::{Labels, RuleKind};
 use crate::protocol::Operation;
+use crate::rules::error::RuleError;
+use crate::rules::settings::Settings;
 
 const SETTINGS: [&str; 8] =
     ["message", "cause", "rule", "before_api", "function", "except", "panic", "error"];
 const OPERATIONS: [(&str, Operation); 3] =
     [("create", Operation::Create), ("update", Operation::Update), ("delete", Operation::Delete)];
 
-pub const KIND: Kind = Kind {
-    labels: Labels::None,
-    ..Kind::new("advice", &SETTINGS, |settings| {
-        let advice = Advice {
-            message: (settings.text("message")?)
-                .ok_or_else(|| settings.missing("message", "\"…\""))?,
-            cause: settings.text("cause")?,
-            rule: settings.text("rule")?,
-            before_api: settings.choices("before_api", &OPERATIONS)?.unwrap_or_default(),
-            function: settings.text("function")?,
-            except: settings.texts("except")?.unwrap_or_default(),
-            panic: settings.text("panic")?,
-            error: settings.text("error")?,
-        };
-        let is_for_error = advice.error.is_some();
-        if is_for_error == (advice.function.is_some() || advice.panic.is_some()) {
-            return Err(settings.header().error(
-                "advice is for either a crash or an error",
-                "set `function` or `panic` for a crash, or `error` for an ordinary error",
-            ));
-        }
-        let mut for_crashes = ["cause", "rule", "before_api", "except"].into_iter();
-        match for_crashes.find(|name| is_for_error && settings.expression(name).is_some()) {
-            Some(name) => Err(settings
-                .at(name)
-                .error(format!("`{name}` is only for a crash"), "say it in `message`")),
-            None => Ok(Action::Advice(Box::new(advice))),
-        }
-    })
-};
+pub const KIND: RuleKind = RuleKind { labels: Labels::None, ..RuleKind::new("advice", &SETTINGS) };
+
+pub fn parse(settings: &Settings) -> Result<Advice, RuleError> {
+    let advice = Advice {
+        message: (settings.text("message")?).ok_or_else(|| settings.missing("message", "\"…\""))?,
+        cause: settings.text("cause")?,
+        rule: settings.text("rule")?,
+        before_api: settings.choices("before_api", &OPERATIONS)?.unwrap_or_default(),
+        function: settings.text("function")?,
+        except: settings.texts("except")?.unwrap_or_default(),
+        panic: settings.text("panic")?,
+        error: settings.text("error")?,
+    };
+    let is_for_error = advice.error.is_some();
+    if is_for_error == (advice.function.is_some() || advice.panic.is_some()) {
+        return Err(settings.header().error(
+            "advice is for either a crash or an error",
+            "set `function` or `panic` for a crash, or `error` for an ordinary error",
+        ));
+    }
+    let mut for_crashes = ["cause", "rule", "before_api", "except"].into_iter();
+    match for_crashes.find(|name| is_for_error && settings.expression(name).is_some()) {
+        Some(name) => Err(settings
+            .at(name)
+            .error(format!("`{name}` is only for a crash"), "say it in `message`")),
+        None => Ok(advice),
+    }
+}
 
 #[derive(Debug)]
 pub struct Advice {

@@ -1,12 +1,13 @@
 //! `api_reply`: converts a field of the remote API's JSON replies. `proxy` runs the relay.
 
-use super::{Action, Form, Kind, convert};
+use super::coerce::{Form, convert};
+use super::syntax::RuleKind;
 use crate::environment::Environment;
-use crate::rules::compare::entries;
+use crate::rules::containers::entries;
 use crate::rules::error::{Mistake, RuleError};
-use crate::rules::parse::Settings;
 use crate::rules::route::{Route, unknown_attribute};
-use crate::rules::rule::Stage;
+use crate::rules::scope::Stage;
+use crate::rules::settings::Settings;
 use crate::rules::walk::Walk;
 use crate::rules::walk::json::{parse_json, rewrite_json};
 use crate::value::{Schema, Type, Value};
@@ -14,8 +15,10 @@ use crate::value::{Schema, Type, Value};
 const SETTINGS: &[&str] =
     &["when", "quiet", "to", "request", "endpoint", "insecure", "ca_file", "proxy"];
 
-pub const KIND: Kind =
-    Kind { calls: |stage, _| stage == Stage::Configure, ..Kind::new("api_reply", SETTINGS, parse) };
+pub const KIND: RuleKind = RuleKind {
+    calls: |stage, _| stage == Stage::Configure,
+    ..RuleKind::new("api_reply", SETTINGS)
+};
 
 #[derive(Debug)]
 pub struct ApiReply {
@@ -37,7 +40,7 @@ pub struct Setting {
     default: Option<String>,
 }
 
-fn parse(settings: &Settings) -> Result<Action, RuleError> {
+pub fn parse(settings: &Settings) -> Result<ApiReply, RuleError> {
     let example = "\"GET /things/*\"";
     let request = settings.text("request")?.ok_or_else(|| settings.missing("request", example))?;
     let (method, path) = match request.split_whitespace().collect::<Vec<_>>()[..] {
@@ -52,7 +55,7 @@ fn parse(settings: &Settings) -> Result<Action, RuleError> {
     if proxy.as_ref().is_some_and(|proxy| proxy.attribute.is_none()) {
         return Err(settings.wrong("proxy", "an `attribute` too, by which tfbrace can turn it off"));
     }
-    Ok(Action::ApiReply(Box::new(ApiReply {
+    Ok(ApiReply {
         to: settings.choice("to", &Form::NAMED)?,
         method: method.to_ascii_uppercase(),
         segments: segments(path).map(str::to_owned).collect(),
@@ -60,7 +63,7 @@ fn parse(settings: &Settings) -> Result<Action, RuleError> {
         insecure: Setting::parse(settings, "insecure")?,
         ca_file: Setting::parse(settings, "ca_file")?,
         proxy,
-    })))
+    })
 }
 
 fn segments(path: &str) -> impl DoubleEndedIterator<Item = &str> {

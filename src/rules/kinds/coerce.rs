@@ -1,22 +1,24 @@
 //! `coerce`: converts a value that no schema types, when nothing is lost.
 
-use super::{Answer, Edit, Kind, Place, edit, misfit};
+use super::edit::{Answer, Edit, Place, misfit};
+use super::syntax::RuleKind;
 use crate::rules::compare::completes;
-use crate::rules::error::Mistake;
-use crate::rules::exchange::Role;
+use crate::rules::error::{Mistake, RuleError};
+use crate::rules::inputs::Input;
 use crate::rules::route::Target;
-use crate::rules::walk::Outcome;
+use crate::rules::settings::Settings;
+use crate::rules::walk::Replacement;
 use crate::value::{Number, Value};
 
 /// The CLIs round a number to 512 bits, which is about 150 digits.
 const MAX_EXACT_DIGITS: usize = 150;
 
-pub const KIND: Kind = Kind {
-    calls: |_, _| true,
-    ..Kind::new("coerce", &["on", "when", "quiet", "to"], |settings| {
-        edit(Coerce(settings.choice("to", &Form::NAMED)?))
-    })
-};
+pub const KIND: RuleKind =
+    RuleKind { calls: |_, _| true, ..RuleKind::new("coerce", &["on", "when", "quiet", "to"]) };
+
+pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
+    Ok(Coerce(settings.choice("to", &Form::NAMED)?))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -59,10 +61,10 @@ impl Edit for Coerce {
         self.0.is_plain()
     }
 
-    fn edit(&self, place: &Place) -> Outcome {
+    fn edit(&self, place: &Place) -> Replacement {
         match convert(place.value, self.0) {
             // Such a value in the state does not keep the others from being converted.
-            Err(_) if place.role == Role::Prior => Ok(None),
+            Err(_) if place.input == Input::Prior => Ok(None),
             outcome => outcome,
         }
     }
@@ -78,7 +80,7 @@ impl Edit for Coerce {
 
 /// `None` if it has that form already. A conversion is made only if the reverse one would give the
 /// same value back, so `"007"` is no number.
-pub fn convert(value: &Value, to: Form) -> Outcome {
+pub fn convert(value: &Value, to: Form) -> Replacement {
     let (zero, one) = (Number::from(0), Number::from(1));
     let converted = match (value.inner(), to) {
         (Value::Null | Value::Unknown(_), _)

@@ -1,21 +1,26 @@
 //! `drop_empty`: hides empty blocks, and null or `""` elements.
 
-use super::{Answer, Edit, JSON_HINT, Kind, Place, edit, misfit};
-use crate::rules::compare::{entries, entries_like, is_empty, is_empty_if, sequence_like};
-use crate::rules::error::Mistake;
-use crate::rules::exchange::Role;
+use super::edit::{Answer, Edit, JSON_HINT, Place, misfit};
+use super::syntax::RuleKind;
+use crate::rules::containers::{entries, entries_like, sequence_like};
+use crate::rules::emptiness::{is_empty, is_empty_if};
+use crate::rules::error::{Mistake, RuleError};
+use crate::rules::inputs::Input;
 use crate::rules::route::{Target, element_type};
-use crate::rules::rule::Stage;
-use crate::rules::walk::Outcome;
+use crate::rules::scope::Stage;
+use crate::rules::settings::Settings;
+use crate::rules::walk::Replacement;
 use crate::value::{Nesting, Type, Value};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RuleKind = RuleKind {
     // A block may be empty only once the blocks inside it are gone.
     is_inside_out: true,
-    ..Kind::new("drop_empty", &["on", "when", "quiet", "allow_empty"], |settings| {
-        edit(DropEmpty { allow_empty: settings.flag("allow_empty")? })
-    })
+    ..RuleKind::new("drop_empty", &["on", "when", "quiet", "allow_empty"])
 };
+
+pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
+    Ok(DropEmpty { allow_empty: settings.flag("allow_empty")? })
+}
 
 const LEFT_EMPTY: &str = "Every value here is null or \"\", so none would be left, and to many APIs \
     an empty list means \"everything\". Correct the configuration or, if the provider should get an \
@@ -59,7 +64,7 @@ impl Edit for DropEmpty {
         true
     }
 
-    fn edit(&self, place: &Place) -> Outcome {
+    fn edit(&self, place: &Place) -> Replacement {
         let Place { value, target, .. } = *place;
         let unknown_is_unset = place.unknown_is_unset();
         let is_hidden = |item: &Value| is_hidden(item, value, unknown_is_unset);
@@ -73,7 +78,7 @@ impl Edit for DropEmpty {
         if value.children().count() == hidden {
             // A state that holds such a list must still be able to move on to a better one.
             if !self.may_empty(value, target) {
-                return if place.role == Role::Prior { Ok(None) } else { Err(LEFT_EMPTY.into()) };
+                return if place.input == Input::Prior { Ok(None) } else { Err(LEFT_EMPTY.into()) };
             }
             // SDKv2 lets some attributes be written as blocks. With no block they are null, and an
             // empty list would be an order to remove what is there.

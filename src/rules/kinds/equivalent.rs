@@ -1,21 +1,26 @@
 //! `equivalent`: treats two spellings of one value as equal.
 
-use super::{Edit, Kind, Place, edit, has_state, misfit};
-use crate::rules::compare::{equal, is_blank};
-use crate::rules::error::Mistake;
-use crate::rules::exchange::Role;
+use super::edit::{Edit, Place, misfit};
+use super::syntax::{RuleKind, has_state};
+use crate::rules::compare::equal;
+use crate::rules::emptiness::is_blank;
+use crate::rules::error::{Mistake, RuleError};
+use crate::rules::inputs::Input;
 use crate::rules::route::{Target, element_type};
-use crate::rules::walk::{Outcome, json::parse_json};
+use crate::rules::settings::Settings;
+use crate::rules::walk::{Replacement, json::parse_json};
 use crate::value::{Type, Value};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RuleKind = RuleKind {
     calls: has_state,
     is_repeatable: true,
-    ..Kind::new("equivalent", &["on", "when", "quiet", "as"], |settings| {
-        use Equivalent::*;
-        edit(settings.choice("as", &[("empty", Empty), ("json", Json), ("case", Case)])?)
-    })
+    ..RuleKind::new("equivalent", &["on", "when", "quiet", "as"])
 };
+
+pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
+    use Equivalent::*;
+    settings.choice("as", &[("empty", Empty), ("json", Json), ("case", Case)])
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Equivalent {
@@ -60,15 +65,15 @@ impl Edit for Equivalent {
         }
     }
 
-    fn edits(&self, role: Role) -> bool {
-        role != Role::Prior
+    fn edits(&self, input: Input) -> bool {
+        input != Input::Prior
     }
 
     fn is_elementwise(&self) -> bool {
         *self != Self::Empty
     }
 
-    fn edit(&self, place: &Place) -> Outcome {
+    fn edit(&self, place: &Place) -> Replacement {
         // The two differ where a computed attribute is unset, and it must stay so.
         let is_as_planned = place.planned == Some(place.value);
         Ok(place.prior.filter(|_| is_as_planned).and_then(|prior| self.conform(place.value, prior)))

@@ -1,30 +1,37 @@
 //! `fill`: supplies a value where there is none.
 
-use super::{Answer, Edit, Form, Kind, Place, convert, edit};
-use crate::rules::compare::{alike, completes, entries, is_empty};
-use crate::rules::error::Mistake;
-use crate::rules::exchange::Role;
+use super::coerce::{Form, convert};
+use super::edit::{Answer, Edit, Place};
+use super::syntax::RuleKind;
+use crate::rules::compare::{alike, completes};
+use crate::rules::containers::entries;
+use crate::rules::emptiness::is_empty;
+use crate::rules::error::{Mistake, RuleError};
+use crate::rules::inputs::Input;
 use crate::rules::route::{Target, unknown_attribute};
-use crate::rules::rule::Stage;
-use crate::rules::walk::{Outcome, dynamic};
+use crate::rules::scope::Stage;
+use crate::rules::settings::Settings;
+use crate::rules::walk::{Replacement, dynamic};
 use crate::value::{Block, Type, Value};
 
-const ROLES: [(&str, Role); 3] =
-    [("prior", Role::Prior), ("planned", Role::Planned), ("config", Role::Config)];
+const INPUTS: [(&str, Input); 3] =
+    [("prior", Input::Prior), ("planned", Input::Planned), ("config", Input::Config)];
 
-pub const KIND: Kind = Kind {
+pub const KIND: RuleKind = RuleKind {
     calls: |_, _| true,
-    ..Kind::new("fill", &["on", "when", "quiet", "value", "in"], |settings| {
-        let value = settings.value("value")?.ok_or_else(|| settings.missing("value", "\"…\""))?;
-        let roles = settings.choices("in", &ROLES)?.unwrap_or_else(|| Role::ALL.into());
-        edit(Fill { value, roles })
-    })
+    ..RuleKind::new("fill", &["on", "when", "quiet", "value", "in"])
 };
+
+pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
+    let value = settings.value("value")?.ok_or_else(|| settings.missing("value", "\"…\""))?;
+    let inputs = settings.choices("in", &INPUTS)?.unwrap_or_else(|| Input::ALL.into());
+    Ok(Fill { value, inputs })
+}
 
 #[derive(Debug, PartialEq)]
 struct Fill {
     value: Value,
-    roles: Vec<Role>,
+    inputs: Vec<Input>,
 }
 
 impl Fill {
@@ -44,20 +51,20 @@ impl Edit for Fill {
         self.value_for(target).map(drop)
     }
 
-    fn edits(&self, role: Role) -> bool {
-        self.roles.contains(&role)
+    fn edits(&self, input: Input) -> bool {
+        self.inputs.contains(&input)
     }
 
-    fn edit(&self, place: &Place) -> Outcome {
+    fn edit(&self, place: &Place) -> Replacement {
         let is_absent = |value: &Value| place.target.is_absent(value);
         let is_unset = |value: &Value| {
             is_absent(value) || (value.is_unknown() && place.config.is_some_and(is_absent))
         };
-        let has_none = match place.role {
-            Role::Prior => is_absent(place.value),
-            Role::Planned => is_unset(place.value),
+        let has_none = match place.input {
+            Input::Prior => is_absent(place.value),
+            Input::Planned => is_unset(place.value),
             // A computed attribute that has a value keeps it.
-            Role::Config => is_absent(place.value) && place.planned.is_none_or(is_unset),
+            Input::Config => is_absent(place.value) && place.planned.is_none_or(is_unset),
         };
         if !has_none {
             return Ok(None);
@@ -66,7 +73,7 @@ impl Edit for Fill {
         // Where the configuration now asks for this very value, a prior one would hide the change.
         let is_asked_for = |config: &Value| !is_absent(config) && alike(config, &value);
         // The plan must ask for it too: the provider's defaults may have made it another value.
-        let hides_a_change = place.role == Role::Prior
+        let hides_a_change = place.input == Input::Prior
             && place.config.is_some_and(is_asked_for)
             && place.planned.is_none_or(is_asked_for);
         Ok((!hides_a_change).then_some(value))
@@ -75,7 +82,7 @@ impl Edit for Fill {
     fn restore(&self, answer: &Answer) -> Option<Value> {
         // A refresh finds what an apply supplied.
         let was_filled =
-            self.edits(answer.role) || (answer.stage == Stage::Read && self.edits(Role::Planned));
+            self.edits(answer.input) || (answer.stage == Stage::Read && self.edits(Input::Planned));
         let is_ours = was_filled
             && answer.target.is_absent(answer.before)
             && completes(answer.reply, &self.value_for(answer.target).ok()?);

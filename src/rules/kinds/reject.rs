@@ -1,9 +1,11 @@
 //! `reject`: refuses a shape.
 
-use super::{Action, Kind, Labels};
-use crate::rules::rule::{Scope, Stage};
+use super::syntax::{Labels, RuleKind};
+use crate::rules::error::RuleError;
+use crate::rules::scope::{Scope, Stage};
+use crate::rules::settings::Settings;
 
-pub const KIND: Kind = Kind {
+pub const KIND: RuleKind = RuleKind {
     labels: Labels::PathsOrNone,
     has_value: true,
     // A resource that exists already can still be refreshed and destroyed.
@@ -11,13 +13,14 @@ pub const KIND: Kind = Kind {
         Scope::Resource(_) => matches!(stage, Stage::Create | Stage::Update),
         _ => stage != Stage::Validate,
     },
-    ..Kind::new("reject", &["on", "when", "message"], |settings| {
-        settings.expression("when").ok_or_else(|| settings.missing("when", "value == null"))?;
-        let message =
-            settings.text("message")?.ok_or_else(|| settings.missing("message", "\"…\""))?;
-        Ok(Action::Reject(Reject { message }))
-    })
+    ..RuleKind::new("reject", &["on", "when", "message"])
 };
+
+pub fn parse(settings: &Settings) -> Result<Reject, RuleError> {
+    settings.expression("when").ok_or_else(|| settings.missing("when", "value == null"))?;
+    let message = settings.text("message")?.ok_or_else(|| settings.missing("message", "\"…\""))?;
+    Ok(Reject { message })
+}
 
 #[derive(Debug)]
 pub struct Reject {

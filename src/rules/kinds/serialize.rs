@@ -1,16 +1,20 @@
 //! `serialize`: sends one call at a time.
 
-use super::{Action, Kind, Labels};
-use crate::rules::rule::Scope;
+use super::syntax::{Labels, RuleKind};
+use crate::rules::error::RuleError;
+use crate::rules::scope::Scope;
+use crate::rules::settings::Settings;
 
-pub const KIND: Kind = Kind {
+pub const KIND: RuleKind = RuleKind {
     labels: Labels::None,
     calls: |_, scope| *scope != Scope::Config,
     is_default: |_, _| true,
-    ..Kind::new("serialize", &["on", "when", "quiet", "group"], |settings| {
-        Ok(Action::Serialize(Serialize { group: settings.text("group")? }))
-    })
+    ..RuleKind::new("serialize", &["on", "when", "quiet", "group"])
 };
+
+pub fn parse(settings: &Settings) -> Result<Serialize, RuleError> {
+    Ok(Serialize { group: settings.text("group")? })
+}
 
 #[derive(Debug)]
 pub struct Serialize {

@@ -1,20 +1,26 @@
 //! `skip_unchanged`: hides an attribute from an update that does not change it.
 
-use super::{Answer, Edit, Kind, Place, edit, misfit};
-use crate::rules::compare::{equal, is_zero};
-use crate::rules::error::Mistake;
-use crate::rules::exchange::Role;
+use super::edit::{Answer, Edit, Place, misfit};
+use super::syntax::RuleKind;
+use crate::rules::compare::equal;
+use crate::rules::emptiness::is_zero;
+use crate::rules::error::{Mistake, RuleError};
+use crate::rules::inputs::Input;
+use crate::rules::pairing::pair;
 use crate::rules::route::Target;
-use crate::rules::rule::Stage;
-use crate::rules::walk::{MISSING, Outcome, pair};
+use crate::rules::scope::Stage;
+use crate::rules::settings::Settings;
+use crate::rules::walk::{MISSING, Replacement};
 use crate::value::{Field, Type, Value};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RuleKind = RuleKind {
     calls: |stage, _| stage == Stage::Update,
-    ..Kind::new("skip_unchanged", &["on", "when", "quiet", "any_order"], |settings| {
-        edit(SkipUnchanged { any_order: settings.flag("any_order")? })
-    })
+    ..RuleKind::new("skip_unchanged", &["on", "when", "quiet", "any_order"])
 };
+
+pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
+    Ok(SkipUnchanged { any_order: settings.flag("any_order")? })
+}
 
 #[derive(Debug, PartialEq)]
 struct SkipUnchanged {
@@ -57,7 +63,7 @@ impl Edit for SkipUnchanged {
     }
 
     /// Every value is judged by the same two, so it is hidden from all of them or from none.
-    fn edit(&self, place: &Place) -> Outcome {
+    fn edit(&self, place: &Place) -> Replacement {
         let is_hidden = !place.target.is_absent(place.value)
             && place.prior.zip(place.planned).is_some_and(|(old, new)| self.is_unchanged(old, new));
         Ok(is_hidden.then(|| nothing(place)))
@@ -74,11 +80,11 @@ impl Edit for SkipUnchanged {
 
 /// What stands in for a hidden value.
 fn nothing(place: &Place) -> Value {
-    let Place { target, role, is_legacy, .. } = *place;
+    let Place { target, input, is_legacy, .. } = *place;
     match target.field {
         None if target.is_key || target.ty.is_none() => MISSING.clone(),
         // SDKv2 would put its default in place of a null, and apply that as a change.
-        Some(field) if is_legacy && role != Role::Config && !field.computed => match field.ty {
+        Some(field) if is_legacy && input != Input::Config && !field.computed => match field.ty {
             Type::String => "".into(),
             Type::Number => 0.into(),
             Type::Bool => Value::Bool(false),

@@ -1,19 +1,24 @@
 //! `unordered`: treats a list as a set.
 
-use super::{Answer, Edit, JSON_HINT, Kind, Place, edit, has_state, misfit};
-use crate::rules::compare::{completes, is_zero, sequence_like};
-use crate::rules::error::Mistake;
-use crate::rules::exchange::Role;
+use super::edit::{Answer, Edit, JSON_HINT, Place, misfit};
+use super::syntax::{RuleKind, has_state};
+use crate::rules::compare::completes;
+use crate::rules::containers::sequence_like;
+use crate::rules::emptiness::is_zero;
+use crate::rules::error::{Mistake, RuleError};
+use crate::rules::inputs::Input;
+use crate::rules::pairing::{pair, pair_by_key, pair_strictly};
 use crate::rules::route::{Target, unknown_attribute};
-use crate::rules::walk::{Outcome, pair, pair_by_key, pair_strictly};
+use crate::rules::settings::Settings;
+use crate::rules::walk::Replacement;
 use crate::value::{Type, Value};
 
-pub const KIND: Kind = Kind {
-    calls: has_state,
-    ..Kind::new("unordered", &["on", "when", "quiet", "key"], |settings| {
-        edit(Unordered { key: settings.texts("key")?.unwrap_or_default() })
-    })
-};
+pub const KIND: RuleKind =
+    RuleKind { calls: has_state, ..RuleKind::new("unordered", &["on", "when", "quiet", "key"]) };
+
+pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
+    Ok(Unordered { key: settings.texts("key")?.unwrap_or_default() })
+}
 
 #[derive(Debug, PartialEq)]
 struct Unordered {
@@ -61,12 +66,12 @@ impl Edit for Unordered {
         }
     }
 
-    fn edits(&self, role: Role) -> bool {
-        role != Role::Prior
+    fn edits(&self, input: Input) -> bool {
+        input != Input::Prior
     }
 
     /// Only a permutation is put in the prior order. Any other change is sent as it was written.
-    fn edit(&self, place: &Place) -> Outcome {
+    fn edit(&self, place: &Place) -> Replacement {
         let permuted = || {
             let (items, prior) = (place.value.elements()?, place.prior?.elements()?);
             let partners = self.partners(prior, items, pair_strictly);

@@ -1,6 +1,5 @@
 //! Reads a rule file.
 
-mod settings;
 #[cfg(test)]
 mod tests;
 
@@ -8,13 +7,14 @@ use std::sync::Arc;
 
 use hcl_edit::structure::{Block, Body};
 
-pub(super) use self::settings::{Settings, literal};
 use super::condition::Condition;
 use super::conflict;
-use super::error::{Mistake, Origin, RuleError, Source};
-use super::kinds::{KINDS, Kind, Labels};
+use super::error::{Mistake, Origin, RuleError, RuleFile};
+use super::kinds::{KINDS, Labels, RuleKind};
 use super::route::Route;
-use super::rule::{Notes, Rule, Scope, Stage};
+use super::rule::{Notes, Rule};
+use super::scope::{Scope, Stage};
+use super::settings::{Settings, literal};
 use super::versions::{Versions, parse_version};
 use crate::value::Value;
 
@@ -25,7 +25,7 @@ const MAX_CONSTRAINT_BYTES: usize = 500;
 const SCOPES: [&str; 3] = ["resource", "data", "config"];
 const COMMON: [&str; 4] = ["versions", "reason", "upstream", "fixed_in"];
 
-pub(super) fn parse(mut source: Source) -> Result<Vec<Arc<Rule>>, RuleError> {
+pub(super) fn parse(mut source: RuleFile) -> Result<Vec<Arc<Rule>>, RuleError> {
     source.text = source.text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let file = Origin { source: Arc::new(source), span: 0..0 };
     if file.source.text.contains('\0') {
@@ -155,8 +155,9 @@ fn rule(
     file: &Origin,
     rules: &mut Vec<Arc<Rule>>,
 ) -> Result<(), RuleError> {
-    let Some(kind) = KINDS.iter().find(|kind| block.has_ident(kind.name)) else {
-        return Err(misplaced(block, file, "rule", KINDS.iter().map(|kind| kind.name)));
+    let Some((kind, parse_action)) = KINDS.iter().find(|(kind, _)| block.has_ident(kind.name))
+    else {
+        return Err(misplaced(block, file, "rule", KINDS.iter().map(|(kind, _)| kind.name)));
     };
     let header = file.of(&block.ident);
     let settings = Settings::new(&block.body, header.clone(), &[kind.settings, &COMMON].concat())?;
@@ -164,7 +165,7 @@ fn rule(
 
     let routes = routes(block, kind, &header)?;
     let on = stages(kind, &context.scopes[0].0, &settings)?;
-    let action = Arc::new((kind.parse)(&settings)?);
+    let action = Arc::new(parse_action(&settings)?);
     let when = (settings.expression("when"))
         .map(|when| Condition::compile(when, &header, kind.has_value).map(Arc::new))
         .transpose()?;
@@ -200,7 +201,7 @@ fn rule(
 
 fn routes(
     block: &Block,
-    kind: &Kind,
+    kind: &RuleKind,
     header: &Origin,
 ) -> Result<Vec<(Option<Route>, Origin)>, RuleError> {
     let name = kind.name;
@@ -223,7 +224,7 @@ fn routes(
     }
 }
 
-fn stages(kind: &Kind, scope: &Scope, settings: &Settings) -> Result<Vec<Stage>, RuleError> {
+fn stages(kind: &RuleKind, scope: &Scope, settings: &Settings) -> Result<Vec<Stage>, RuleError> {
     let Some(allowed) = kind.stages(scope) else {
         let hint = format!("it belongs in {}", kind.belongs_in());
         return Err(settings
@@ -280,8 +281,8 @@ fn misplaced<'k>(
     known: impl IntoIterator<Item = &'k str>,
 ) -> RuleError {
     let name = block.ident.as_str();
-    let belongs = match KINDS.iter().find(|kind| kind.name == name) {
-        Some(kind) => Some(format!("in {}, inside a `provider` block", kind.belongs_in())),
+    let belongs = match KINDS.iter().find(|(kind, _)| kind.name == name) {
+        Some((kind, _)) => Some(format!("in {}, inside a `provider` block", kind.belongs_in())),
         None if SCOPES.contains(&name) => Some("directly in a `provider` block".to_owned()),
         None => (name == "provider").then(|| "at the top of the file".to_owned()),
     };

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::rules::compare::{entries, entries_like, is_blank, sequence_like};
+use crate::rules::containers::{entries, entries_like, sequence_like};
+use crate::rules::emptiness::is_blank;
 use crate::rules::route::element_type;
 use crate::value::{Type, Value};
 

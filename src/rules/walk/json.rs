@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
-use super::pair;
+use crate::rules::pairing::pair;
 use crate::value::{Number, Value, json};
 
 pub fn parse_json(text: &[u8]) -> Option<Value> {

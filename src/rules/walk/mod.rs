@@ -2,7 +2,6 @@
 
 pub mod dynamic;
 pub mod json;
-mod pairing;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -10,8 +9,9 @@ use std::sync::LazyLock;
 
 use foldhash::{HashSet, HashSetExt};
 
-pub use self::pairing::{pair, pair_by_key, pair_strictly};
-use super::compare::{entries, entries_like, equal, sequence_like};
+use super::compare::equal;
+use super::containers::{entries, entries_like, sequence_like};
+use super::pairing::pair;
 use super::route::{Route, Segment, element_type, passed_through};
 use crate::value::{Path, Step, Type, Value};
 
@@ -26,7 +26,7 @@ pub static MISSING: LazyLock<Value> =
 pub type Others<'v, const N: usize> = [Option<&'v Value>; N];
 
 /// A new value, or `None` to leave it as it is. The error says why the call cannot be sent.
-pub type Outcome = Result<Option<Value>, String>;
+pub type Replacement = Result<Option<Value>, String>;
 
 /// The outcome of a whole walk.
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Walk<'_> {
         self,
         value: &Value,
         others: Others<N>,
-        mut visit: impl FnMut(&Value, Others<N>) -> Outcome,
+        mut visit: impl FnMut(&Value, Others<N>) -> Replacement,
     ) -> Result<Rewritten, (Path, String)> {
         let is_elementwise = self.is_elementwise;
         let (path, first, depth) = Default::default();
@@ -64,7 +64,7 @@ impl Walk<'_> {
 }
 
 struct Walker<'f, const N: usize> {
-    visit: &'f mut dyn FnMut(&Value, Others<N>) -> Outcome,
+    visit: &'f mut dyn FnMut(&Value, Others<N>) -> Replacement,
     is_elementwise: bool,
     /// After an error it stays where that happened.
     path: Path,
@@ -79,7 +79,7 @@ impl<const N: usize> Walker<'_, N> {
         others: Others<N>,
         ty: Option<&Type>,
         rest: &[Segment],
-    ) -> Outcome {
+    ) -> Replacement {
         if self.depth == MAX_DEPTH {
             return Err(format!("The value is nested more than {MAX_DEPTH} levels deep."));
         }
@@ -95,7 +95,7 @@ impl<const N: usize> Walker<'_, N> {
         others: Others<N>,
         ty: Option<&Type>,
         rest: &[Segment],
-    ) -> Outcome {
+    ) -> Replacement {
         if ty == Some(&Type::Dynamic) {
             let open = |value: &Value| Some(dynamic::open(value));
             return self.inside(value, others, rest, open, |_, new| Ok(dynamic::close(new)));
@@ -149,7 +149,7 @@ impl<const N: usize> Walker<'_, N> {
         rest: &[Segment],
         open: impl Fn(&Value) -> Option<Value>,
         close: impl Fn(&Value, Value) -> Result<Value, String>,
-    ) -> Outcome {
+    ) -> Replacement {
         let Some(contents) = open(value).map(Rc::new) else { return Ok(None) };
         // Most of them are the same, and are then opened once.
         let mut seen = vec![(value, contents.clone())];
@@ -177,7 +177,7 @@ impl<const N: usize> Walker<'_, N> {
         others: Others<N>,
         ty: Option<&Type>,
         rest: &[Segment],
-    ) -> Outcome {
+    ) -> Replacement {
         let items = value.elements().unwrap_or_default();
         let is_set = matches!(value.inner(), Value::Set(_));
         let others = others.map(|other| {
@@ -221,7 +221,7 @@ impl<const N: usize> Walker<'_, N> {
         ty: Option<&Type>,
         only: Option<&str>,
         rest: &[Segment],
-    ) -> Outcome {
+    ) -> Replacement {
         let mut changes = BTreeMap::new();
         let keys: Vec<&str> = match only {
             Some(name) => vec![name],
@@ -266,7 +266,7 @@ impl<const N: usize> Walker<'_, N> {
         others: Others<N>,
         ty: Option<&Type>,
         rest: &[Segment],
-    ) -> Outcome {
+    ) -> Replacement {
         if ty.is_none() {
             return self.walk(value, others, ty, rest);
         }

@@ -17,8 +17,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use url::Position;
 
+use super::peer;
 use super::upstream::{Upstream, describe};
-use super::{api, peer};
 use crate::rules::Rule;
 
 const MAX_CONVERTED_BYTES: usize = 256 << 20;
@@ -28,13 +28,13 @@ const PAUSE: Duration = Duration::from_millis(100);
 const HOP_BY_HOP: [&str; 7] =
     ["connection", "host", "keep-alive", "proxy-connection", "te", "transfer-encoding", "upgrade"];
 
-pub struct Relay {
+pub struct ApiRelay {
     upstream: Upstream,
     address: SocketAddr,
     rules: Vec<Arc<Rule>>,
 }
 
-impl Relay {
+impl ApiRelay {
     /// The URL to give the provider, and the task that serves it.
     pub fn start(
         upstream: Upstream,
@@ -86,7 +86,7 @@ impl Relay {
     async fn forward(&self, request: Request<Incoming>) -> Result<Response<Body>, String> {
         let (mut head, body) = request.into_parts();
         let matches = |rule: &&Arc<Rule>| {
-            api(rule).is_some_and(|api| api.matches(head.method.as_str(), head.uri.path()))
+            rule.api_reply().is_some_and(|api| api.matches(head.method.as_str(), head.uri.path()))
         };
         let rules: Vec<_> = self.rules.iter().filter(matches).collect();
         strip_hop_by_hop(&mut head.headers);
@@ -118,7 +118,8 @@ impl Relay {
             let collected = Limited::new(body, MAX_CONVERTED_BYTES).collect().await;
             let mut bytes = collected.map_err(|error| error.to_string())?.to_bytes();
             for rule in rules {
-                let converted = api(rule)
+                let converted = rule
+                    .api_reply()
                     .zip(rule.route.as_ref())
                     .and_then(|(api, at)| api.convert(at, &bytes));
                 if let Some(converted) = converted {

@@ -10,42 +10,43 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
-use self::forward::Relay;
+use self::forward::ApiRelay;
 use crate::environment::Environment;
-use crate::rules::{Action, ApiReply, Exchange, Refusal, Role, Rule, Values};
+use crate::rules::{CallEdits, Input, Inputs, Rule, RuleRefusal};
 use crate::value::{Path, Value};
 
 /// They end with the connection, because a restarted child is configured with the same address.
-pub struct Relays {
+pub struct ApiRelays {
     environment: Environment,
     directory: PathBuf,
     running: Mutex<JoinSet<()>>,
 }
 
-impl Relays {
+impl ApiRelays {
     pub fn new(environment: Environment, directory: PathBuf) -> Self {
         Self { environment, directory, running: Mutex::default() }
     }
 
     /// The values to send, with a relay in place of each endpoint that a rule names.
-    pub fn redirect(&self, exchange: &Exchange) -> Result<Values, Refusal> {
-        let mut rules: Vec<_> = exchange.relays().iter().copied().cloned().collect();
+    pub fn redirect(&self, edits: &CallEdits) -> Result<Inputs, RuleRefusal> {
+        let mut rules: Vec<_> = edits.relays().iter().copied().cloned().collect();
         if rules.is_empty() {
-            return Ok(exchange.sent().clone());
+            return Ok(edits.sent().clone());
         }
-        let endpoint = |rule: &Rule| api(rule).and_then(|api| api.endpoint.attribute.clone());
+        let endpoint =
+            |rule: &Rule| rule.api_reply().and_then(|api| api.endpoint.attribute.clone());
         rules.sort_by_key(|rule| endpoint(rule));
-        let config = exchange.sent().get(Role::Config);
+        let config = edits.sent().get(Input::Config);
         let mut edited = config.clone();
         for rules in rules.chunk_by(|one, other| endpoint(one) == endpoint(other)) {
             (self.start(rules, config, &mut edited))
-                .map_err(|reason| Refusal::new(&rules[0], Path::default(), reason))?;
+                .map_err(|reason| RuleRefusal::new(&rules[0], Path::default(), reason))?;
         }
-        Ok(exchange.sent().clone().with(Role::Config, edited))
+        Ok(edits.sent().clone().with(Input::Config, edited))
     }
 
     fn start(&self, rules: &[Arc<Rule>], config: &Value, edited: &mut Value) -> Result<(), String> {
-        let all: Vec<_> = rules.iter().filter_map(|rule| api(rule)).collect();
+        let all: Vec<_> = rules.iter().filter_map(|rule| rule.api_reply()).collect();
         let (Some(api), Value::Object(edited)) = (all.first(), edited) else { return Ok(()) };
         let edited = Arc::make_mut(edited);
         if all.iter().any(|other| !other.settings().eq(api.settings())) {
@@ -56,7 +57,7 @@ impl Relays {
             return Ok(());
         }
         let upstream = upstream::resolve(api, config, &self.environment, &self.directory)?;
-        let (address, serving) = Relay::start(upstream, rules.to_vec()).map_err(|error| {
+        let (address, serving) = ApiRelay::start(upstream, rules.to_vec()).map_err(|error| {
             format!("The relay cannot listen on the loopback interface: {error}.")
         })?;
         self.running.lock().spawn(serving);
@@ -69,12 +70,5 @@ impl Relays {
             }
         }
         Ok(())
-    }
-}
-
-fn api(rule: &Rule) -> Option<&ApiReply> {
-    match &*rule.action {
-        Action::ApiReply(api) => Some(api),
-        _ => None,
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::rules::compare::{entries, equal};
-use crate::rules::walk::pair;
+use crate::rules::compare::equal;
+use crate::rules::containers::entries;
+use crate::rules::pairing::pair;
 use crate::value::{Block, Field, Nesting, Value};
 
 /// The value that the CLI proposes: the configuration, with the prior value of each computed

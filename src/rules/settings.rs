@@ -4,7 +4,7 @@ use hcl_edit::expr::{Expression, ObjectKey, UnaryOperator};
 use hcl_edit::structure::Body;
 use hcl_edit::template::Element;
 
-use crate::rules::error::{Mistake, Origin, RuleError};
+use super::error::{Mistake, Origin, RuleError};
 use crate::value::{Number, Value};
 
 pub struct Settings<'a> {

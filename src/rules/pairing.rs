@@ -9,7 +9,8 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 
-use crate::rules::compare::{entries, is_zero};
+use crate::rules::containers::entries;
+use crate::rules::emptiness::is_zero;
 use crate::value::Value;
 
 /// How many partners are tried for one element.

@@ -9,6 +9,8 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::rules::testing::{SCHEMA, UNKNOWN, call, rules, value};
 use crate::rules::walk::{dynamic, json::parse_json};
+use crate::rules::{Input, Inputs, Stage};
+use crate::value::Value;
 use crate::value::testing::{any_value, seeded};
 use crate::value::{Step, Type, msgpack};
 
@@ -131,8 +133,8 @@ fn some_rules(most: usize) -> impl Strategy<Value = String> {
     subsequence(RULES, 1..=most).prop_map(|rules| rules.join("\n"))
 }
 
-fn subject(stage: Stage) -> Role {
-    if stage == Stage::Read { Role::Prior } else { Role::Planned }
+fn subject(stage: Stage) -> Input {
+    if stage == Stage::Read { Input::Prior } else { Input::Planned }
 }
 
 /// Where two values of the schema differ, which is short enough to read.
@@ -181,18 +183,18 @@ proptest! {
     ) {
         let rules = rules(&text);
         let Ok(once) = call(&rules, stage, &prior, &config) else { return refused() };
-        let twice = Exchange::begin(&rules, &SCHEMA, stage, once.sent().clone()).unwrap();
-        for role in Role::ALL {
-            prop_assert_eq!(differences(twice.sent().get(role), once.sent().get(role)), [""; 0]);
+        let twice = CallEdits::begin(&rules, &SCHEMA, stage, once.sent().clone()).unwrap();
+        for input in Input::ALL {
+            prop_assert_eq!(differences(twice.sent().get(input), once.sent().get(input)), [""; 0]);
         }
     }
 
     #[test]
     fn undoing_restores_what_the_cli_sent(text in some_rules(5), (stage, prior, config) in calls()) {
         let rules = rules(&text);
-        let Ok(exchange) = call(&rules, stage, &prior, &config) else { return refused() };
-        let echo = exchange.sent().get(subject(stage));
-        let restored = exchange.finish(echo, Manner::default()).value;
+        let Ok(edits) = call(&rules, stage, &prior, &config) else { return refused() };
+        let echo = edits.sent().get(subject(stage));
+        let restored = edits.finish(echo, ReplyContext::default()).value;
         let mut restored = restored.unwrap_or_else(|| echo.clone());
         // A plan may leave open what the provider computes.
         if let Value::Object(all) = &mut restored && let Some(Value::List(all)) = Arc::make_mut(all).get_mut("listener") {
@@ -201,7 +203,7 @@ proptest! {
                 Arc::make_mut(listener).entry("arn".into()).and_modify(|arn| if arn.is_unknown() { *arn = Value::Null });
             }
         }
-        prop_assert_eq!(differences(&restored, exchange.original().get(subject(stage))), [""; 0]);
+        prop_assert_eq!(differences(&restored, edits.original().get(subject(stage))), [""; 0]);
     }
 
     #[test]
@@ -210,9 +212,9 @@ proptest! {
     ) {
         let mut rules = rules(&text);
         rules.retain(|rule| ["drop_empty", "unordered"].contains(&rule.kind()));
-        let Ok(exchange) = call(&rules, stage, &prior, &config) else { return refused() };
-        for role in Role::ALL {
-            let [sent, original] = [exchange.sent(), exchange.original()].map(|it| it.get(role));
+        let Ok(edits) = call(&rules, stage, &prior, &config) else { return refused() };
+        for input in Input::ALL {
+            let [sent, original] = [edits.sent(), edits.original()].map(|it| it.get(input));
             prop_assert_eq!(leaves(sent, ""), leaves(original, ""));
         }
     }
@@ -223,11 +225,11 @@ proptest! {
         reply in configs(true), is_error: bool, is_legacy: bool,
     ) {
         let rules = rules(&text);
-        let values = Values::new(prior, config.clone(), config).for_legacy_sdk(is_legacy);
-        let Ok(exchange) = Exchange::begin(&rules, &SCHEMA, stage, values) else { return refused() };
-        prop_assert!(Role::ALL.iter().all(|role| fits(exchange.sent().get(*role))));
-        let manner = Manner { is_error, is_legacy, is_first_plan: true };
-        prop_assert!(exchange.finish(&reply, manner).value.iter().all(fits));
+        let values = Inputs::new(prior, config.clone(), config).for_legacy_sdk(is_legacy);
+        let Ok(edits) = CallEdits::begin(&rules, &SCHEMA, stage, values) else { return refused() };
+        prop_assert!(Input::ALL.iter().all(|input| fits(edits.sent().get(*input))));
+        let context = ReplyContext { is_error, is_legacy, is_first_plan: true };
+        prop_assert!(edits.finish(&reply, context).value.iter().all(fits));
     }
 
     #[test]

@@ -4,19 +4,21 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::rules::testing::{SCHEMA, UNKNOWN, call, rules, value};
+use crate::rules::{Input, Inputs, Stage};
+use crate::value::Value;
 
 /// The planned value that the provider gets in a create, or the refusal.
 fn created(rule: &str, config: Json) -> Result<Value, String> {
     let rules = rules(rule);
-    let exchange = call(&rules, Stage::Create, &Value::Null, &value(config));
-    exchange.map(|it| it.sent().get(Role::Planned).clone()).map_err(|it| it.to_string())
+    let edits = call(&rules, Stage::Create, &Value::Null, &value(config));
+    edits.map(|it| it.sent().get(Input::Planned).clone()).map_err(|it| it.to_string())
 }
 
 /// The state after a refresh in which the provider reports `remote`.
 fn refreshed(rule: &str, state: Json, remote: Json) -> Value {
     let (rules, remote) = (rules(rule), value(remote));
-    let exchange = call(&rules, Stage::Read, &value(state), &Value::Null).unwrap();
-    exchange.finish(&remote, Manner::default()).value.unwrap_or(remote)
+    let edits = call(&rules, Stage::Read, &value(state), &Value::Null).unwrap();
+    edits.finish(&remote, ReplyContext::default()).value.unwrap_or(remote)
 }
 
 fn edited_json(rule: &str, text: &str) -> Result<String, String> {
@@ -40,11 +42,11 @@ fn a_computed_attribute_left_unset_is_empty_and_comes_back_as_null() {
     let rules = rules(r#"drop_empty "listener" {}"#);
     let config = value(json!({"listener": [{}]}));
     let planned = value(json!({"listener": [{"arn": UNKNOWN}]}));
-    let values = Values::new(Value::Null, planned, config.clone());
-    let exchange = Exchange::begin(&rules, &SCHEMA, Stage::Create, values).unwrap();
-    let sent = exchange.sent().get(Role::Planned);
+    let values = Inputs::new(Value::Null, planned, config.clone());
+    let edits = CallEdits::begin(&rules, &SCHEMA, Stage::Create, values).unwrap();
+    let sent = edits.sent().get(Input::Planned);
     assert_eq!(*sent, value(json!({})));
-    assert_eq!(exchange.finish(sent, Manner::default()).value, Some(config));
+    assert_eq!(edits.finish(sent, ReplyContext::default()).value, Some(config));
 }
 
 #[test]
@@ -148,8 +150,8 @@ fn only_a_permutation_is_reordered() {
     let (rules, prior) = (rules(r#"unordered "tags" {}"#), value(json!({"tags": ["a", "b", "a"]})));
     for tags in [json!(["b", "a"]), json!(["b", "a", "b"]), json!(["b", "a", "c"])] {
         let config = value(json!({"tags": tags}));
-        let exchange = call(&rules, Stage::Update, &prior, &config).unwrap();
-        assert_eq!(exchange.sent(), exchange.original());
+        let edits = call(&rules, Stage::Update, &prior, &config).unwrap();
+        assert_eq!(edits.sent(), edits.original());
     }
     let respelled = value(json!({"tags": ["B", "a", "a"]}));
     assert!(!call(&rules, Stage::Update, &prior, &respelled).unwrap().is_idle_update());
@@ -159,10 +161,10 @@ fn only_a_permutation_is_reordered() {
 fn a_skipped_key_leaves_its_map() {
     let rules = rules(r#"skip_unchanged "labels.a" "json.a" {}"#);
     let state = |b| value(json!({"labels": {"a": "1", "b": b}, "json": r#"{"a":1,"b":2}"#}));
-    let exchange = call(&rules, Stage::Update, &state("old"), &state("new")).unwrap();
-    let sent = exchange.sent().get(Role::Planned);
+    let edits = call(&rules, Stage::Update, &state("old"), &state("new")).unwrap();
+    let sent = edits.sent().get(Input::Planned);
     assert_eq!(*sent, value(json!({"labels": {"b": "new"}, "json": r#"{"b":2}"#})));
-    assert_eq!(exchange.finish(sent, Manner::default()).value, Some(state("new")));
+    assert_eq!(edits.finish(sent, ReplyContext::default()).value, Some(state("new")));
 }
 
 #[test]

@@ -16,21 +16,21 @@ pub struct Undecided<'a> {
 
 impl Undecided<'_> {
     /// Makes unknown what the provider chose for one block, or for a list's blocks from this index.
-    pub fn blur(&self, mut planned: Value, config: &Value, from: usize) -> Value {
+    pub fn mark_unknown(&self, mut planned: Value, config: &Value, from: usize) -> Value {
         match (&mut planned, config) {
             (Value::List(items), Value::List(configs)) => {
                 for (item, config) in items.iter_mut().zip(configs).skip(from) {
                     if self.has_prior || !config.is_wholly_known() {
-                        self.blur_block(item, config, self.block);
+                        self.mark_block_unknown(item, config, self.block);
                     }
                 }
             }
-            (planned, config) => self.blur_block(planned, config, self.block),
+            (planned, config) => self.mark_block_unknown(planned, config, self.block),
         }
         planned
     }
 
-    fn blur_block(&self, planned: &mut Value, config: &Value, block: Option<&Block>) {
+    fn mark_block_unknown(&self, planned: &mut Value, config: &Value, block: Option<&Block>) {
         let Value::Object(attributes) = planned else { return };
         for (name, value) in Arc::make_mut(attributes) {
             let Some(config) = config.get(name) else { continue };
@@ -40,11 +40,11 @@ impl Undecided<'_> {
                 (_, value) if may_change && self.is_chosen(field) => *value = Value::unknown(),
                 (Some(nested), Value::List(items)) => {
                     for (item, config) in items.iter_mut().zip(config.elements().unwrap_or(&[])) {
-                        self.blur_block(item, config, Some(&nested.block));
+                        self.mark_block_unknown(item, config, Some(&nested.block));
                     }
                 }
                 (Some(nested), value) if nested.nesting == Nesting::Single => {
-                    self.blur_block(value, config, Some(&nested.block));
+                    self.mark_block_unknown(value, config, Some(&nested.block));
                 }
                 _ => {}
             }

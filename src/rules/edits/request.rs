@@ -2,16 +2,42 @@
 
 use std::sync::Arc;
 
-use super::{Exchange, Pass, Refusal, Role, Values, WHOLE_VALUE, proposal};
+use super::call::{CallEdits, Pass};
+use super::messages::RuleRefusal;
+use super::proposal;
 use crate::rules::condition::Facts;
+use crate::rules::inputs::{Input, Inputs};
 use crate::rules::kinds::{Action, Edit, Place};
-use crate::rules::route::Target;
-use crate::rules::rule::{Rule, Scope, Stage};
-use crate::rules::walk::{Others, Outcome, Walk};
-use crate::value::{Path, Value};
+use crate::rules::route::{Target, WHOLE_VALUE};
+use crate::rules::rule::Rule;
+use crate::rules::scope::{Scope, Stage};
+use crate::rules::walk::{Others, Replacement, Walk};
+use crate::value::{Path, Schema, Value};
 
-impl<'a> Exchange<'a> {
-    pub(super) fn apply(&mut self, rule: &'a Arc<Rule>, target: Target<'a>) -> Result<(), Refusal> {
+impl<'a> CallEdits<'a> {
+    /// Applies one type's rules, in the order given. Either every edit is made, or the call is
+    /// refused.
+    pub fn begin(
+        rules: &'a [Arc<Rule>],
+        schema: &'a Schema,
+        stage: Stage,
+        values: Inputs,
+    ) -> Result<Self, RuleRefusal> {
+        let (original, sent) = (values.clone(), values);
+        let (passes, queues, relays) = Default::default();
+        let mut edits = Self { schema, stage, original, sent, passes, queues, relays };
+        for rule in rules.iter().filter(|rule| rule.concerns(stage)) {
+            match rule.bind(schema) {
+                Ok(target) => edits.apply(rule, target)?,
+                // The user cannot mend the pack, and without it the call may well pass.
+                Err(error) if rule.origin.is_builtin() => tracing::warn!("{error}"),
+                Err(error) => return Err(RuleRefusal::of_mistake(rule, &error)),
+            }
+        }
+        Ok(edits)
+    }
+
+    fn apply(&mut self, rule: &'a Arc<Rule>, target: Target<'a>) -> Result<(), RuleRefusal> {
         let is_on = rule.on.contains(&self.stage);
         match &*rule.action {
             Action::Reject(reject) if is_on => self.reject(rule, &reject.message)?,
@@ -39,40 +65,40 @@ impl<'a> Exchange<'a> {
     /// Conditions see the CLI's values, so that no rule's outcome depends on another's. What a call
     /// has stands in for what it lacks, so that a condition picks the same resources in every call.
     fn variables<'v>(&'v self, value: &'v Value) -> [&'v Value; 4] {
-        match Role::ALL.map(|role| self.original.get(role)) {
+        match Input::ALL.map(|input| self.original.get(input)) {
             [prior, Value::Null, Value::Null] => [prior, prior, prior, value],
             [prior, Value::Null, config] => [prior, config, config, value],
             [prior, planned, config] => [prior, planned, config, value],
         }
     }
 
-    fn holds(&self, rule: &Arc<Rule>) -> Result<bool, Refusal> {
-        judge(rule, self.variables(&Value::Null), self.original.get(Role::Config))
-            .map_err(|reason| Refusal::new(rule, Path::default(), reason))
+    fn holds(&self, rule: &Arc<Rule>) -> Result<bool, RuleRefusal> {
+        judge(rule, self.variables(&Value::Null), self.original.get(Input::Config))
+            .map_err(|reason| RuleRefusal::new(rule, Path::default(), reason))
     }
 
     /// Whether this is a refresh of a resource whose apply the rule may have edited. For any other
     /// resource, undoing would hide drift.
     fn finds_earlier_edits(&self, rule: &Rule, edit: &dyn Edit) -> bool {
-        let (state, null) = (self.original.get(Role::Prior), &Value::Null);
+        let (state, null) = (self.original.get(Input::Prior), &Value::Null);
         let held = |prior| judge(rule, [prior, state, state, null], state) == Ok(true);
         self.stage == Stage::Read
             && matches!(rule.scope, Scope::Resource(_))
             // A condition on a change can no longer be told, but what was hidden is in the state.
-            && (held(state) || (edit.edits(Role::Prior) && held(null)))
+            && (held(state) || (edit.edits(Input::Prior) && held(null)))
     }
 
-    fn reject(&self, rule: &'a Arc<Rule>, message: &str) -> Result<(), Refusal> {
+    fn reject(&self, rule: &'a Arc<Rule>, message: &str) -> Result<(), RuleRefusal> {
         let subject = self.original.get(self.subject(&rule.scope));
         if subject.is_null() {
             return Ok(());
         }
-        let config = [Some(self.original.get(Role::Config))];
+        let config = [Some(self.original.get(Input::Config))];
         let outcome = self.walk(rule).rewrite(subject, config, |value, [config]| {
             let holds = judge(rule, self.variables(value), config.unwrap_or(&Value::Null))?;
             if holds { Err(message.to_owned()) } else { Ok(None) }
         });
-        outcome.map(drop).map_err(|(path, reason)| Refusal::new(rule, path, reason))
+        outcome.map(drop).map_err(|(path, reason)| RuleRefusal::new(rule, path, reason))
     }
 
     fn edit(
@@ -81,34 +107,37 @@ impl<'a> Exchange<'a> {
         edit: &'a dyn Edit,
         target: Target<'a>,
         is_applied: bool,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RuleRefusal> {
         let (before, walk) = (self.sent.clone(), self.walk(rule));
         let (mut after, mut first, is_legacy) = (before.clone(), None, before.is_legacy);
         // The configuration goes first, because the CLI points into it.
-        for role in [Role::Config, Role::Prior, Role::Planned] {
+        for input in [Input::Config, Input::Prior, Input::Planned] {
             // A proposal follows from the other two. Edited by itself, it would keep computed
             // values at the indexes that their elements had before.
             let is_derived =
-                role == Role::Planned && self.stage == Stage::Plan && edit.edits(Role::Config);
+                input == Input::Planned && self.stage == Stage::Plan && edit.edits(Input::Config);
             let is_needless =
-                is_derived && Role::ALL.iter().all(|role| after.shares(&before, *role));
-            if !is_applied || !edit.edits(role) || before.get(role).is_null() || is_needless {
+                is_derived && Input::ALL.iter().all(|input| after.shares(&before, *input));
+            if !is_applied || !edit.edits(input) || before.get(input).is_null() || is_needless {
                 continue;
             }
-            let rewritten = walk.rewrite(before.get(role), others(&before, role), |value, all| {
-                let mut all: Others<3> = all;
-                all[role as usize] = Some(value);
-                let [prior, planned, config] = all;
-                let place = Place { target, role, value, prior, planned, config, is_legacy };
-                if is_derived { derive(edit, &place) } else { edit.edit(&place) }
-            });
+            let rewritten =
+                walk.rewrite(before.get(input), others(&before, input), |value, all| {
+                    let mut all: Others<3> = all;
+                    all[input as usize] = Some(value);
+                    let [prior, planned, config] = all;
+                    let place = Place { target, input, value, prior, planned, config, is_legacy };
+                    if is_derived { derive(edit, &place) } else { edit.edit(&place) }
+                });
             let rewritten = match rewritten {
                 // A state that cannot be edited must still be able to move on to a better one.
-                Err(_) if role == Role::Prior && self.stage != Stage::Upgrade => continue,
-                outcome => outcome.map_err(|(path, reason)| Refusal::new(rule, path, reason))?,
+                Err(_) if input == Input::Prior && self.stage != Stage::Upgrade => continue,
+                outcome => {
+                    outcome.map_err(|(path, reason)| RuleRefusal::new(rule, path, reason))?
+                }
             };
             if let Some(value) = rewritten.value {
-                after = after.with(role, value);
+                after = after.with(input, value);
                 first = first.or(rewritten.first);
             }
         }
@@ -132,17 +161,18 @@ fn judge(rule: &Rule, variables: [&Value; 4], config: &Value) -> Result<bool, St
     when.holds(&Facts { variables, unknown_is_unset: config.is_wholly_known() })
 }
 
-fn others(values: &Values, own: Role) -> Others<'_, 3> {
-    Role::ALL.map(|role| (role != own).then(|| values.get(role)))
+fn others(values: &Inputs, own: Input) -> Others<'_, 3> {
+    Input::ALL.map(|input| (input != own).then(|| values.get(input)))
 }
 
 /// What the CLI would have proposed here, had it sent the edited configuration and prior state.
-fn derive(edit: &dyn Edit, place: &Place) -> Outcome {
-    let edited = |role, value: Option<&Value>| match value.filter(|_| edit.edits(role)) {
-        Some(value) => edit.edit(&Place { role, value, ..*place }),
+fn derive(edit: &dyn Edit, place: &Place) -> Replacement {
+    let edited = |input, value: Option<&Value>| match value.filter(|_| edit.edits(input)) {
+        Some(value) => edit.edit(&Place { input, value, ..*place }),
         None => Ok(None),
     };
-    let (config, prior) = (edited(Role::Config, place.config)?, edited(Role::Prior, place.prior)?);
+    let (config, prior) =
+        (edited(Input::Config, place.config)?, edited(Input::Prior, place.prior)?);
     let is_from_prior = place.prior == Some(place.value) && place.config.is_none_or(Value::is_null);
     let field = place.target.field.filter(|_| !edit.is_elementwise());
     let is_computed = place.config.is_none() || field.is_some_and(|field| field.computed);
