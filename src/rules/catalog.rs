@@ -30,6 +30,7 @@ pub struct Rules {
 pub struct ProviderRules {
     all: Vec<Arc<Rule>>,
     by_scope: HashMap<Scope, Vec<Arc<Rule>>>,
+    only_destroys: bool,
 }
 
 impl Rules {
@@ -82,7 +83,7 @@ impl Rules {
 
     pub fn for_provider(&self, source: &str, version: Option<&str>) -> ProviderRules {
         let version = version.and_then(parse_version);
-        let mut rules = ProviderRules::default();
+        let mut rules = ProviderRules { only_destroys: self.only_destroys, ..Default::default() };
         let is_moot = |rule: &Rule| {
             let is_for_changes =
                 rule.on.iter().all(|on| matches!(on, Stage::Create | Stage::Update));
@@ -108,6 +109,11 @@ pub(super) fn parse_builtin(stem: &str, text: &str) -> Result<Vec<Arc<Rule>>, Ru
 impl ProviderRules {
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
+    }
+
+    /// See [`Rules::for_destroy`].
+    pub fn only_destroys(&self) -> bool {
+        self.only_destroys
     }
 
     /// In the order in which they were written.

@@ -11,7 +11,7 @@ pub(super) fn equal(left: &Value, right: &Value) -> bool {
 }
 
 /// Equal but for null in place of a zero value, and the reverse.
-pub(super) fn alike(left: &Value, right: &Value) -> bool {
+pub fn alike(left: &Value, right: &Value) -> bool {
     same_by(left, right, &|left, right| (is_zero(left) && is_zero(right)).then_some(true))
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::catalog::ProviderRules;
 use super::kinds::Action;
-use super::rule::{Notes, Rule, Scope};
+use super::rule::{Notes, Rule};
+use super::scope::Scope;
 use crate::protocol::Operation;
 
 /// Its text form is all of it, as paragraphs.

@@ -27,6 +27,7 @@ mod versions;
 mod walk;
 
 pub use catalog::{ProviderRules, Rules};
+pub use compare::alike;
 pub use edits::{CallEdits, ReplyContext, Restored, RuleEffect, RuleRefusal};
 pub use emptiness::is_empty;
 pub use error::{Origin, RuleError};

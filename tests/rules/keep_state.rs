@@ -1,5 +1,7 @@
 //! `keep_state`: a refresh that crashes no longer blocks the command.
 
+use serde_json::json;
+
 use crate::page::Page;
 use crate::subject::rule_file;
 use crate::support::{Project, object, pairs};
@@ -43,7 +45,7 @@ fn plan_apply_and_destroy_go_on_with_a_warning_on_each_resource() {
         project.guarded("apply -auto-approve").passed().says_times(3, KEPT);
         assert_eq!(project.instances()["faulty_object.a"], before);
         assert_eq!(project.api.objects().len(), 5);
-        project.guarded("destroy -auto-approve").passed().says(KEPT);
+        project.guarded("destroy -auto-approve").passed().says_times(3, KEPT);
         assert!(project.api.objects().is_empty());
     }
 }
@@ -90,4 +92,23 @@ fn the_read_that_completes_an_import_is_never_kept() {
         project.guarded("apply -auto-approve").passed().says_times(1, KEPT);
         assert_eq!(project.instances().len(), 2);
     }
+}
+
+#[test]
+fn the_identity_is_kept_too() {
+    let (cli, provider) = pairs()[0].clone();
+    let project = Project::new(cli, provider, &object("a", ""));
+    project.stock("apply -auto-approve").passed();
+    // The one type with an identity cannot be created, so its state is made from another's.
+    let mut state = project.state();
+    state["resources"][0]["type"] = json!("faulty_item");
+    let instance = &mut state["resources"][0]["instances"][0];
+    (instance["identity"], instance["private"]) = (json!({"name": "a"}), json!(null));
+    project.write("terraform.tfstate", state.to_string());
+    project.configure(&object("a", "").replace("faulty_object", "faulty_item"));
+    let rule = format!("keep_state {{ crash = {:?} }}", block(&project));
+    project.rules(&rule_file("resource \"faulty_item\"", &rule));
+
+    project.guarded("apply -refresh-only -auto-approve").passed().says("kept the prior state");
+    assert_eq!(project.instances()["faulty_item.a"]["identity"], json!({"name": "a"}));
 }

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::plan;
 use super::relay::ApiRelays;
 use super::shared::SharedRules;
+use super::{echo, plan};
 use crate::environment::Environment;
 use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Slot};
 use crate::proxy::Next;
@@ -175,9 +175,7 @@ fn not_sent(call: &Call) -> Diagnostic {
 
 /// The answer to an update that changes nothing.
 fn unchanged(call: &Call, state: &Value) -> Reply {
-    let kept = HANDED_ON.iter().filter_map(|(from, to)| Some((*to, call.message.get(*from)?)));
-    let message = kept.fold(Message::default(), |message, (to, field)| message.append(to, field));
-    let mut reply = Reply::ok(call.method, message);
+    let mut reply = Reply::ok(call.method, echo::fields(call, &HANDED_ON));
     reply.set_value(Slot::State, state);
     reply
 }

@@ -1,5 +1,6 @@
 //! The layer that applies rules, and the guards that need none.
 
+mod echo;
 mod edit;
 mod imports;
 mod keep_state;
@@ -51,9 +52,7 @@ impl Concern for ApplyRules {
             Some(stage) => self.editor.edit(&call, stage, rules, next).await,
         };
         self.imports.note(&reply);
-        if let Some(kept) = keep_state::answer(&call, &reply, rules, &self.shared.kept) {
-            reply = kept;
-        }
+        self.shared.kept.amend(&call, &mut reply, rules);
         if stage == Some(Stage::Plan)
             && let Some(hint) = order::hint(&call, &reply, rules)
         {

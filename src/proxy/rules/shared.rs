@@ -1,10 +1,10 @@
 //! What one command's connections to one provider share: its rules, and what was said of them.
 
 use std::collections::HashSet;
-use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 
+use super::keep_state::KeptStates;
 use super::queue::Queues;
 use crate::protocol::{Call, Diagnostic, Reply};
 use crate::rules::{ProviderRules, RuleEffect, Scope};
@@ -14,13 +14,13 @@ pub struct SharedRules {
     pub(super) queues: Queues,
     /// The summary and detail of each warning given so far.
     said: Mutex<HashSet<(String, String)>>,
-    /// How many states `keep_state` has kept.
-    pub(super) kept: AtomicUsize,
+    pub(super) kept: KeptStates,
 }
 
 impl SharedRules {
     pub fn new(rules: ProviderRules) -> Self {
-        Self { rules, queues: Queues::default(), said: Mutex::default(), kept: 0.into() }
+        let kept = KeptStates::new(rules.only_destroys());
+        Self { rules, queues: Queues::default(), said: Mutex::default(), kept }
     }
 
     pub(super) fn warn_once(&self, reply: &mut Reply, warning: &Diagnostic) {
