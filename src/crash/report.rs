@@ -65,6 +65,9 @@ pub struct Call {
     /// Reports of 0.1.0 lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
+    /// It is the read that completes an import.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_import: bool,
     /// Of the configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<Shape>,
@@ -212,6 +215,7 @@ impl Call {
             type_name: type_name.map(str::to_owned),
             role,
             outcome: None,
+            follows_import: false,
             shape: request.and_then(Request::wanted).map(shape),
             prior_shape: request.and_then(Request::state).map(shape),
             suspects: Vec::new(),

@@ -153,7 +153,7 @@ impl fmt::Display for Rule {
 
 impl Notes {
     /// A labelled line for each note, each ended by a line feed.
-    pub(super) fn lines(&self) -> String {
+    pub fn lines(&self) -> String {
         [("Reason", &self.reason), ("Fixed in", &self.fixed_in), ("Upstream", &self.upstream)]
             .into_iter()
             .filter_map(|(label, text)| Some(format!("{label}: {}\n", text.as_ref()?)))

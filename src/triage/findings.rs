@@ -10,6 +10,8 @@ pub(super) struct Findings {
     pub runs: Vec<Run>,
     pub problems: Vec<Problem>,
     pub files_read: usize,
+    /// The whole reports, for a caller that asks for them by setting this.
+    pub reports: Option<Vec<crate::crash::Report>>,
 }
 
 impl Findings {

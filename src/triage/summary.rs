@@ -23,9 +23,9 @@ pub struct Triage {
 impl Triage {
     /// Reads the inputs on every core. `progress` is told of the bytes read.
     pub fn of(inputs: &[Input], known: &KnownCrashes, progress: &(dyn Fn(u64) + Sync)) -> Self {
-        let each = inputs.par_iter().map(|input| input.read(progress));
+        let each = inputs.par_iter().map(|input| input.read(Findings::default(), progress));
         let all = each.reduce(Findings::default, Findings::merge);
-        let Findings { bugs, runs, problems, files_read } = all;
+        let Findings { bugs, runs, problems, files_read, .. } = all;
         let mut triage = Self { groups: bugs.into_groups(), runs, problems, files_read };
         triage.judge(known);
         triage

@@ -29,9 +29,9 @@ const MAX_REPORTS: u64 = 16 << 20;
 const HEAD: u64 = 8 << 10;
 
 impl Input {
-    pub(super) fn read(&self, progress: &dyn Fn(u64)) -> Findings {
+    pub(super) fn read(&self, findings: Findings, progress: &dyn Fn(u64)) -> Findings {
         let budget = Cell::new(ALLOWANCE);
-        let mut unpacker = Unpacker { findings: Findings::default(), budget: &budget };
+        let mut unpacker = Unpacker { findings, budget: &budget };
         let on_read = |bytes: u64| {
             budget.set(budget.get().saturating_add(bytes * MAX_RATIO));
             progress(bytes);
@@ -227,6 +227,7 @@ impl Unpacker<'_> {
                 values.next().and_then(Result::ok).map_or(rest.len(), |_| values.byte_offset());
             let report = Report::parse(&rest[..end]).map_err(io::Error::other)?;
             let source = Source { name: name.into(), line: 1 };
+            self.findings.reports.iter_mut().for_each(|all| all.push(report.clone()));
             self.findings.bugs.add(Occurrence::of_report(report, source));
             rest = &rest[end..];
         }

@@ -1,16 +1,7 @@
 //! From a crash, through `tfbrace fix`, to a run that passes.
 
-use crate::support::{self, Cli, Outcome, Project};
-use crate::{APPLY, shop};
-
-fn has_rules(project: &Project) -> bool {
-    project.dir.join(".tfbrace.hcl").exists()
-}
-
-fn answering(project: &Project, answers: &str) -> Outcome {
-    project.write("answers", answers);
-    project.command("sh -c 'tfbrace fix < answers'").finish().passed()
-}
+use crate::support::{self, Cli, Project};
+use crate::{APPLY, answering, has_rules, shop};
 
 #[test]
 fn a_crash_is_fixed_and_the_next_plan_is_empty() {
@@ -113,17 +104,6 @@ fn without_evidence_nothing_is_proposed() {
         .tfbrace("fix --yes --allow-empty")
         .passed()
         .says("Nothing in the request points to a cause");
-    assert!(!has_rules(&project));
-}
-
-#[test]
-fn a_crash_of_a_version_that_is_gone_needs_no_rule() {
-    let project = shop(Cli::terraform(), "backup {}");
-    project.guarded(APPLY).failed();
-    project.mirror(&support::Provider::fixture("suspects", "acme/shop", "2.0.0"));
-    project.write("versions.tf", project.read("versions.tf").replace("1.2.3", "2.0.0"));
-    project.stock(&format!("{} -upgrade", project.init_arguments())).passed();
-    project.tfbrace("fix --yes").passed().says("now selects 2.0.0");
     assert!(!has_rules(&project));
 }
 

@@ -31,6 +31,23 @@ fn every_entry_gives_its_versions_its_source_and_its_reason() {
 }
 
 #[test]
+fn advice_for_a_crash_gives_its_cause_and_offers_only_valid_rules_for_any_version() {
+    for entry in entries() {
+        let Action::Advice(advice) = &*entry.action else { continue };
+        let origin = &entry.origin;
+        assert!(advice.cause.is_some() || advice.is_for_error(), "{origin}: no `cause`");
+        assert!(!advice.message.contains("provider \""), "{origin}: a rule belongs in `rule`");
+        let words = advice.message.to_lowercase();
+        let replaces = ["replac", "taint"].iter().any(|word| words.contains(word));
+        assert!(!replaces || words.contains("destroy"), "{origin}: say that it destroys");
+        if let Some(text) = &advice.rule {
+            let offer = Rules::parse("rule", text).unwrap_or_else(|error| panic!("{error}"));
+            assert!(offer.written().iter().all(|rule| rule.versions.is_any()), "{origin}");
+        }
+    }
+}
+
+#[test]
 fn the_page_lists_every_entry() {
     for entry in entries() {
         let link = format!("({})", entry.notes.upstream.as_deref().unwrap_or_default());

@@ -45,6 +45,32 @@ fn the_fill_is_offered_and_not_built_in() {
 }
 
 #[test]
+fn fix_writes_the_offered_rule_and_advises_no_replacement() {
+    for cli in Cli::both() {
+        let project = adding(cli, BLOCK);
+        project.guarded(APPLY).failed().never_says("-replace");
+        let fixed = project.tfbrace("fix --yes").passed().says("The VM will restart");
+        fixed.says("Wrote 1 rule").never_says("-replace");
+        assert!(!project.read(".tfbrace.hcl").contains("versions"));
+        project.tfbrace("fix --yes").passed().says("covers it already");
+        project.guarded(APPLY).passed();
+        assert!(!project.api.writes().contains(&"DELETE /qemu/n".to_owned()));
+        project.guarded(EMPTY_PLAN).passed();
+    }
+}
+
+#[test]
+fn no_rule_is_needed_once_the_fixed_release_is_locked() {
+    let project = adding(Cli::terraform(), BLOCK);
+    project.guarded(APPLY).failed();
+    let lock = project.read(".terraform.lock.hcl");
+    for (version, words) in [("0.74.0", "Would write 1 rule"), ("0.74.1", "needs no rule")] {
+        project.write(".terraform.lock.hcl", lock.replace("0.62.0", version));
+        project.tfbrace("fix --dry-run").passed().says(words);
+    }
+}
+
+#[test]
 fn the_fill_attaches_exactly_one_drive() {
     let blocks = [(BLOCK, "store1"), ("initialization {}", "local-lvm")];
     for (cli, (block, datastore)) in Cli::both().into_iter().zip(blocks) {

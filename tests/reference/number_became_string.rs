@@ -63,6 +63,30 @@ fn without_the_proxy_one_diagnostic_warns_of_the_vm() {
 }
 
 #[test]
+fn fix_writes_the_offered_rule_and_recalls_the_vm() {
+    let (project, _api) = project(Cli::tofu(), json!("2048"), URL);
+    project.guarded(APPLY).failed();
+    let fixed = project.tfbrace("fix --yes").passed().says("Wrote 1 rule").says("orphaned");
+    fixed.never_says("no edit is proposed").never_says("No rule");
+    project.guarded(APPLY).passed();
+    project.guarded(EMPTY_PLAN).passed();
+}
+
+#[test]
+fn fix_asks_for_the_version_that_the_rule_depends_on() {
+    let (project, _api) = project(Cli::terraform(), json!("2048"), URL);
+    project.guarded(APPLY).failed();
+    let mut report = project.reports().remove(0);
+    report["provider"]["version"] = Value::Null;
+    project.write("local.json", report.to_string());
+    project.tfbrace("fix --yes local.json").passed().says("No rule was written");
+    project.write("answers", "2.8.0\ny\n");
+    project.command("sh -c 'tfbrace fix local.json < answers'").finish().passed();
+    let rule = project.read(".tfbrace.hcl");
+    assert!(rule.contains("default = false") && !rule.contains("PM_PROXY"), "{rule}");
+}
+
+#[test]
 fn the_proxy_converts_memory_and_nothing_else() {
     for (cli, memory) in Cli::both().into_iter().zip([json!("2048"), json!(2048)]) {
         let (project, api) = project(cli, memory, URL);

@@ -70,6 +70,7 @@ pub fn report(
             *role,
             request.as_ref(),
         );
+        record.follows_import = call.follows_import;
         if let (Some(trace), Some(request), true) =
             (&incident.trace, &request, *role != Role::Bystander)
         {

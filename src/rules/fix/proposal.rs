@@ -1,88 +1,110 @@
 //! A rule that is not written yet, and its text.
 
+use std::sync::Arc;
+
 use crate::crash::Report;
-use crate::rules::Scope;
+use crate::rules::{Action, Rule, Rules, Scope};
 
-#[derive(Clone, Debug, PartialEq)]
+const BAD_NAME: &str = "The report holds a name that no rule can have.";
+
+/// It has no `versions`: an upgrade that keeps the bug must not turn it off.
+#[derive(Clone, Debug)]
 pub struct Proposal {
-    source: String,
-    version: Option<String>,
-    pub scope: Scope,
-    pub change: Change,
-    fingerprint: String,
+    text: String,
+    /// Never empty, and only advice offers several.
+    rules: Vec<Arc<Rule>>,
+    leaves_empty: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Change {
-    DropEmpty { path: String, allow_empty: bool },
-    Serialize,
-}
-
+/// The constructors' errors say, in a sentence, why there is no rule.
 impl Proposal {
-    pub(super) fn new(report: &Report, scope: Scope, change: Change) -> Option<Self> {
-        let (source, version) = (report.short_source().to_owned(), report.provider.version.clone());
-        // A report may come from anywhere, and none of its text may become syntax.
-        let is_plain = |text: &str| {
-            text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./*+:".contains(&byte))
-        };
-        let texts = [Some(&*source), Some(&*report.fingerprint), version.as_deref()];
-        let all_plain =
-            texts.into_iter().chain([scope.type_name(), change.path()]).flatten().all(is_plain);
-        all_plain.then(|| Self {
-            source,
-            version,
-            scope,
-            change,
-            fingerprint: report.fingerprint.clone(),
-        })
+    pub(super) fn drop_empty(
+        report: &Report,
+        scope: &Scope,
+        path: &str,
+        leaves_empty: bool,
+    ) -> Result<Self, String> {
+        let body = if leaves_empty { "\n      allow_empty = true\n    " } else { "" };
+        let rule = format!("drop_empty \"{}\" {{{body}}}", plain(path)?);
+        Ok(Self { leaves_empty, ..Self::of_rule(report, scope, &rule)? })
     }
 
-    /// A whole `provider` block, limited to the version that crashed if that is known.
-    pub fn to_hcl(&self) -> String {
-        let Self { source, scope, fingerprint, .. } = self;
-        let versions =
-            self.version.as_ref().map(|version| format!("  versions = \"{version}\"\n\n"));
-        let rule = match &self.change {
-            Change::Serialize => "serialize {}".to_owned(),
-            Change::DropEmpty { path, allow_empty: false } => format!("drop_empty \"{path}\" {{}}"),
-            Change::DropEmpty { path, allow_empty: true } => {
-                format!("drop_empty \"{path}\" {{\n      allow_empty = true\n    }}")
-            }
-        };
-        let versions = versions.unwrap_or_default();
-        format!(
-            "provider \"{source}\" {{\n{versions}  {scope} {{\n    # Crash {fingerprint}\n    {rule}\n  }}\n}}\n"
-        )
+    pub(super) fn serialize(report: &Report, scope: &Scope) -> Result<Self, String> {
+        Self::of_rule(report, scope, "serialize {}")
+    }
+
+    pub(super) fn keep_state(report: &Report, scope: &Scope) -> Result<Self, String> {
+        let rule = format!("keep_state {{ crash = \"{}\" }}", report.fingerprint);
+        Self::of_rule(report, scope, &rule)
+    }
+
+    /// `text` is the `rule` of an `advice` entry.
+    pub(super) fn offered(report: &Report, text: &str) -> Result<Self, String> {
+        let text = format!("# Crash {}\n{text}\n", plain(&report.fingerprint)?);
+        Self::parse(text).map_err(|why| format!("The advice offers one that is not valid:\n{why}"))
+    }
+
+    fn of_rule(report: &Report, scope: &Scope, rule: &str) -> Result<Self, String> {
+        let (source, crash) = (plain(report.short_source())?, plain(&report.fingerprint)?);
+        scope.type_name().map(plain).transpose()?;
+        let text = format!(
+            "provider \"{source}\" {{\n  {scope} {{\n    # Crash {crash}\n    {rule}\n  }}\n}}\n"
+        );
+        Self::parse(text).map_err(|_| BAD_NAME.into())
+    }
+
+    fn parse(text: String) -> Result<Self, String> {
+        let rules = Rules::parse("the rule", &text).map_err(|error| error.to_string())?;
+        match rules.written().to_vec() {
+            rules if rules.is_empty() => Err("It holds no rule.".into()),
+            rules => Ok(Self { text, rules, leaves_empty: false }),
+        }
+    }
+
+    /// A whole `provider` block.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn rules(&self) -> &[Arc<Rule>] {
+        &self.rules
     }
 
     /// Whether the two would be one rule, though for different crashes.
     pub fn repeats(&self, other: &Self) -> bool {
-        (&self.source, &self.version, &self.scope, self.change.path())
-            == (&other.source, &other.version, &other.scope, other.change.path())
+        let is_twin = |a: &Rule, b: &Rule| {
+            a.provider == b.provider && a.route == b.route && does_the_work_of(a, b)
+        };
+        other.rules.iter().all(|theirs| self.rules.iter().any(|ours| is_twin(ours, theirs)))
     }
 
     pub fn leaves_empty(&self) -> bool {
-        matches!(self.change, Change::DropEmpty { allow_empty: true, .. })
+        self.leaves_empty
     }
 
-    /// The report does not have a JSON key, so the rule would reach the keys beside it too.
-    pub fn has_wildcard(&self) -> bool {
-        self.change.path().is_some_and(|path| path.contains('*'))
+    pub fn hides_drift(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(*rule.action, Action::KeepState(_)))
     }
 }
 
-impl Change {
-    pub(super) fn kind(&self) -> &'static str {
-        match self {
-            Self::DropEmpty { .. } => "drop_empty",
-            Self::Serialize => "serialize",
-        }
-    }
+/// A report may come from anywhere, and none of its text may become syntax.
+fn plain(text: &str) -> Result<&str, &'static str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./*+:".contains(&byte);
+    if text.bytes().all(is_plain) { Ok(text) } else { Err(BAD_NAME) }
+}
 
-    pub(super) fn path(&self) -> Option<&str> {
-        match self {
-            Self::DropEmpty { path, .. } => Some(path),
-            Self::Serialize => None,
-        }
-    }
+/// The user may have put the right key in the place of a proposal's `*`.
+pub(super) fn does_the_work_of(rule: &Rule, proposed: &Rule) -> bool {
+    let (theirs, ours) = (path(rule), path(proposed));
+    let is_same_path = theirs.split('.').count() == ours.split('.').count()
+        && theirs.split('.').zip(ours.split('.')).all(|(it, ours)| it == ours || ours == "*");
+    let is_same_crash = match (&*rule.action, &*proposed.action) {
+        (Action::KeepState(theirs), Action::KeepState(ours)) => theirs.covers(&ours.crash),
+        _ => true,
+    };
+    rule.scope == proposed.scope && rule.kind() == proposed.kind() && is_same_path && is_same_crash
+}
+
+pub(super) fn path(rule: &Rule) -> String {
+    rule.route.as_ref().map(ToString::to_string).unwrap_or_default()
 }

@@ -23,7 +23,7 @@ pub fn parse(settings: &Settings) -> Result<Advice, RuleError> {
         panic: settings.text("panic")?,
         error: settings.text("error")?,
     };
-    let is_for_error = advice.error.is_some();
+    let is_for_error = advice.is_for_error();
     if is_for_error == (advice.function.is_some() || advice.panic.is_some()) {
         return Err(settings.header().error(
             "advice is for either a crash or an error",
@@ -60,6 +60,10 @@ impl Advice {
             && self.panic.as_ref().is_none_or(|part| panic.contains(part))
             && self.function.as_ref().is_none_or(is_in_trace)
             && !self.except.iter().any(is_in_trace)
+    }
+
+    pub fn is_for_error(&self) -> bool {
+        self.error.is_some()
     }
 
     pub fn matches_error(&self, text: &str) -> bool {

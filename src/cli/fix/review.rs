@@ -1,0 +1,252 @@
+//! Shows one crash with its remedies, and gathers those that the user accepts.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use super::module::Module;
+use super::terminal::{ask, confirm, indent, remark};
+use crate::crash::{Report, Shape, Suspect, advice};
+use crate::rules::fix::{Basis, FileChange, Finding, Lead, Proposal, Remedy, VersionLimit};
+use crate::rules::parse_version;
+
+/// What the user has agreed to beforehand.
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Ask nothing. Rules that are in doubt, leave a list of values empty or hide drift are left out
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Accept rules that leave a list of values empty, which many APIs read as "everything"
+    #[arg(long)]
+    allow_empty: bool,
+    /// Accept `keep_state` rules, which keep the prior state when a refresh crashes, and so hide drift
+    #[arg(long)]
+    allow_stale: bool,
+}
+
+/// What has been accepted, by rule file.
+pub type Changes = BTreeMap<PathBuf, FileChange>;
+
+pub struct Review<'a> {
+    pub module: &'a Module,
+    pub consent: &'a Consent,
+    pub changes: &'a mut Changes,
+}
+
+/// A risk that has to be accepted by itself.
+struct Risk {
+    warning: &'static str,
+    question: &'static str,
+    option: &'static str,
+    is_accepted: fn(&Consent) -> bool,
+}
+
+const EMPTY_LIST: Risk = Risk {
+    warning: "That leaves a list of values empty. To many APIs, an empty list means \"everything\".",
+    question: "May the list be left empty?",
+    option: "Pass --allow-empty if an empty list is what you mean.",
+    is_accepted: |consent| consent.allow_empty,
+};
+
+const HIDDEN_DRIFT: Risk = Risk {
+    warning: "That hides drift: plans will not show what is changed or deleted outside this \
+              configuration. Each command warns of each such resource.",
+    question: "May drift be hidden?",
+    option: "Pass --allow-stale to accept that.",
+    is_accepted: |consent| consent.allow_stale,
+};
+
+impl Review<'_> {
+    pub fn crash(&mut self, report: &Report) -> io::Result<()> {
+        let version = self.module.version_in_use(report);
+        let finding = self.finding(report, version.as_deref())?;
+        if let Some(fix) = &finding.fixed_in {
+            let version = version.unwrap_or_default();
+            remark(&format!("The lock file now selects {version}. {}", needs_no_rule(fix)));
+            return Ok(());
+        }
+        if let Some(version) = version.filter(|it| Some(it) != report.provider.version.as_ref()) {
+            remark(&format!("The lock file now selects {version}, which may have the same bug."));
+        }
+        introduce(&finding);
+
+        let mut is_settled = false;
+        for lead in &finding.cures {
+            is_settled |= self.lead(lead, finding.cures.len() == 1)?;
+        }
+        // Only the next run tells whether a guess is right. If it is, `keep_state` never acts.
+        let is_guess = finding.cures.iter().any(|lead| matches!(lead.basis, Basis::Suspect(..)));
+        if !is_settled || (is_guess && self.consent.allow_stale) {
+            for lead in &finding.stopgaps {
+                self.lead(lead, true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the provider's version, if the rule that advice offers depends on it.
+    fn finding<'r>(&self, report: &'r Report, version: Option<&str>) -> io::Result<Finding<'r>> {
+        let finding = Finding::of(report, &self.module.rules, version);
+        if !finding.known.iter().any(|known| known.needs_version) {
+            return Ok(finding);
+        }
+        remark(
+            "The rule for this crash depends on the provider's version, which the report lacks.",
+        );
+        if self.consent.yes {
+            remark("Run `tfbrace fix` without --yes to give it.");
+            return Ok(finding);
+        }
+        let answer = ask("Which version is it, such as 1.2.3?")?;
+        if parse_version(&answer).is_none() {
+            remark("That is not a version.");
+            return Ok(finding);
+        }
+        Ok(Finding::of(report, &self.module.rules, Some(&answer)))
+    }
+
+    /// Returns whether the crash should now be gone.
+    fn lead(&mut self, lead: &Lead<'_>, is_certain: bool) -> io::Result<bool> {
+        remark(&cause(lead.basis));
+        let (text, is_settled) = match &lead.remedy {
+            Remedy::Covered(rule) => (format!("{rule} covers it already."), false),
+            Remedy::FixedIn(fix) => (needs_no_rule(fix), true),
+            Remedy::None(why) => (format!("No rule is proposed. {why}"), false),
+            Remedy::Lift(limit) => return self.lift(limit, lead.basis),
+            Remedy::Propose(proposal) => return self.propose(proposal, lead.basis, is_certain),
+        };
+        remark(&text);
+        Ok(is_settled)
+    }
+
+    /// The user has chosen this rule before, so the choice is not in doubt.
+    fn lift(&mut self, limit: &VersionLimit, basis: Basis<'_>) -> io::Result<bool> {
+        let mut lifted = self.changes.values().flat_map(|change| &change.lifted);
+        if lifted.any(|other| other.rule == limit.rule) {
+            remark("A rule above covers it.");
+            return Ok(true);
+        }
+        let VersionLimit { rule, versions, file, .. } = limit;
+        remark(&format!("{rule} covers it, but is off, because it is limited to {versions}."));
+        let risk = matches!(basis, Basis::Refresh(_)).then_some(&HIDDEN_DRIFT);
+        let is_accepted = self.agrees("Remove that limit?", None, risk)?;
+        if is_accepted {
+            self.changes.entry(file.clone()).or_default().lifted.push(limit.clone());
+        }
+        Ok(is_accepted)
+    }
+
+    fn propose(&mut self, new: &Proposal, basis: Basis<'_>, is_certain: bool) -> io::Result<bool> {
+        let file = &self.module.rule_file;
+        if self.changes.get(file).is_some_and(|it| it.added.iter().any(|rule| rule.repeats(new))) {
+            remark("A rule above covers it.");
+            return Ok(true);
+        }
+        remark(&format!("A rule can work around it:\n\n{}\n\n", indent(new.text())));
+        effect(basis).iter().for_each(|effect| remark(effect));
+
+        let lacks_key = matches!(basis, Basis::Suspect(_, it) if it.rule_path().contains('*'));
+        if lacks_key {
+            remark(
+                "Reports hold no JSON keys, so `*` reaches every key. Put the right one in its place.",
+            );
+        }
+        let doubt =
+            (lacks_key || !is_certain).then_some("Run `tfbrace fix` without --yes to choose it.");
+        let risk = match new.hides_drift() {
+            true => Some(&HIDDEN_DRIFT),
+            false => new.leaves_empty().then_some(&EMPTY_LIST),
+        };
+        let is_accepted = self.agrees("Write this rule?", doubt, risk)?;
+        if is_accepted {
+            self.changes.entry(file.clone()).or_default().added.push(new.clone());
+        }
+        Ok(is_accepted)
+    }
+
+    fn agrees(&self, question: &str, doubt: Option<&str>, risk: Option<&Risk>) -> io::Result<bool> {
+        risk.iter().for_each(|risk| remark(risk.warning));
+        let open_risk = risk.filter(|risk| !(risk.is_accepted)(self.consent));
+        if !self.consent.yes {
+            return Ok(confirm(question)? && open_risk.map_or(Ok(true), |it| confirm(it.question))?);
+        }
+        let objection = doubt.or(open_risk.map(|risk| risk.option));
+        objection.iter().for_each(|objection| remark(&format!("Left out. {objection}")));
+        Ok(objection.is_none())
+    }
+}
+
+fn needs_no_rule(fix: &str) -> String {
+    format!("The crash was fixed in {fix}, so it needs no rule.")
+}
+
+fn introduce(finding: &Finding<'_>) {
+    for known in &finding.known {
+        let cause = known.cause.iter().map(|cause| format!("Known cause: {cause}\n"));
+        remark(&format!("{}{}\n{}", cause.collect::<String>(), known.next, known.notes.lines()));
+    }
+    if finding.cures.len() > 1 {
+        remark("The evidence does not tell these causes apart.");
+    } else if finding.cures.is_empty() && finding.known.is_empty() {
+        remark("Nothing in the request points to a cause, so no edit is proposed.");
+        finding.report.trace.iter().for_each(|trace| remark(&advice(trace, None)));
+    }
+    if finding.report.accused().any(|call| call.follows_import) {
+        remark(
+            "It came in the read that completes an import, where there is no prior state to keep.",
+        );
+    }
+}
+
+fn cause(basis: Basis<'_>) -> String {
+    let subject = basis.call().and_then(|call| call.type_name.as_deref());
+    let subject = subject.filter(|name| !name.is_empty()).unwrap_or("the provider block");
+    let suspect = match basis {
+        Basis::Suspect(_, suspect) => suspect,
+        Basis::Advice => return "The advice holds a rule for it.".into(),
+        Basis::Race(_) => {
+            return format!("Likely cause: calls for {subject} raced inside the provider.");
+        }
+        Basis::Refresh(_) => {
+            return format!("While the refresh of {subject} crashes, it blocks every plan.");
+        }
+    };
+    // Only a cure that costs nothing is the better one.
+    let opening = match suspect.is_droppable() {
+        true => "The better cure is in the configuration",
+        false => "To avoid it",
+    };
+    let cure = suspect.cure().map(|cure| format!("\n{opening}: {cure}."));
+    let place = if suspect.in_provider { String::new() } else { format!("in {subject}, ") };
+    format!("Likely cause: {place}{suspect}.{}", cure.unwrap_or_default())
+}
+
+/// Advice says itself what its rule does.
+fn effect(basis: Basis<'_>) -> Option<String> {
+    match basis {
+        Basis::Suspect(_, suspect) => Some(before_and_after(suspect)),
+        Basis::Race(_) => Some("The provider then receives the same calls, one at a time.".into()),
+        Basis::Refresh(_) => {
+            Some("When a refresh hits this crash, the prior state then stands.".into())
+        }
+        Basis::Advice => None,
+    }
+}
+
+fn before_and_after(suspect: &Suspect) -> String {
+    let name = suspect.path.names().last().unwrap_or_default();
+    let (before, after) = match &suspect.within {
+        Some(all @ Shape::List(items)) => {
+            let kept = items.iter().filter(|item| !item.is_blank()).cloned().collect();
+            (all.to_string(), Shape::List(kept).to_string())
+        }
+        _ => ("[…, null]".to_owned(), "[…]".to_owned()),
+    };
+    let mut text =
+        format!("The provider receives\n  before: {name} = {before}\n  after:  {name} = {after}");
+    if suspect.empties_block {
+        text +=
+            "\nThe block around it is then empty. If the provider crashes on that, run this again.";
+    }
+    text
+}
