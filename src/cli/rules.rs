@@ -1,14 +1,14 @@
 //! `tfbrace rules`: the rules of each provider here, checked against its schemas.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use super::fix::say;
 use crate::cache::Cache;
-use crate::rules::{Rule, Rules, Scope, home, parse_version};
-use crate::workspace::{Resolved, Workspace};
+use crate::rules::{Action, Rule, Rules, Scope, home};
+use crate::workspace::{Resolved, Source, Workspace};
 
 /// List the rules in force, and check them against the providers' schemas
 #[derive(clap::Args)]
@@ -44,8 +44,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let is_unused = |rule: &&Arc<Rule>| !providers.keys().any(|s| rule.is_for(&s.to_string()));
     let unused: Vec<_> = rules.written().iter().filter(is_unused).collect();
     for name in unused.iter().map(|rule| &rule.provider).collect::<BTreeSet<_>>() {
-        let heading =
-            if providers.is_empty() { name.clone() } else { format!("{name} is not used here") };
+        let is_meant = |source: &&Source| {
+            rules.near_misses(&source.to_string()).iter().any(|rule| rule.provider == *name)
+        };
+        let heading = match providers.keys().find(is_meant) {
+            Some(meant) => format!("{name} is not used here. Did you mean {}?", meant.short()),
+            None if providers.is_empty() => name.clone(),
+            None => format!("{name} is not used here"),
+        };
         listing.section(&heading, unused.iter().copied().filter(|rule| rule.provider == *name));
     }
     if providers.is_empty() && !listing.is_empty {
@@ -75,13 +81,13 @@ impl Listing<'_> {
         let in_force = rules.for_provider(&source, version);
         self.section(&name, in_force.iter());
 
-        let version = version.and_then(parse_version);
-        let is_spent = |rule: &&Arc<Rule>| {
-            let fixed_in = rule.notes.fixed_in.as_deref().and_then(parse_version);
-            let is_fixed = fixed_in.zip(version.as_ref()).is_some_and(|(fix, now)| fix <= *now);
-            rule.is_for(&source) && (is_fixed || !rule.covers(version.as_ref()))
-        };
-        self.section(&format!("Not needed by {name}"), rules.written().iter().filter(is_spent));
+        let lapsed =
+            format!("Turned off for {name} by `versions`, though they may still be needed");
+        self.section(&lapsed, in_force.lapsed().iter());
+        let is_fixed =
+            |rule: &&Arc<Rule>| rule.is_for(&source) && rule.is_fixed_in(in_force.version());
+        let fixed = format!("Not needed by {name}, according to `fixed_in`");
+        self.section(&fixed, rules.written().iter().filter(is_fixed));
 
         // A built-in rule may name a type that this version does not have yet.
         let mut own = in_force.iter().filter(|rule| !rule.origin.is_builtin()).peekable();
@@ -98,7 +104,9 @@ impl Listing<'_> {
 
     /// Prints nothing, and returns false, if there are no rules.
     fn section<'r>(&mut self, heading: &str, rules: impl Iterator<Item = &'r Arc<Rule>>) -> bool {
-        let lines: Vec<_> = rules.map(|rule| self.line(rule)).collect();
+        let mut seen = HashSet::new();
+        let lines =
+            Vec::from_iter(rules.map(|rule| self.line(rule)).filter(|it| seen.insert(it.clone())));
         if !lines.is_empty() {
             let gap = if std::mem::take(&mut self.is_empty) { "" } else { "\n" };
             say(&format!("{gap}{heading}\n{}", lines.join("\n")));
@@ -119,6 +127,11 @@ impl Listing<'_> {
             rule.scope.to_string()
         };
         let fix = rule.notes.fixed_in.as_ref().map(|version| format!(", fixed in {version}"));
-        format!("  {scope}: {rule} ({origin}{})", fix.unwrap_or_default())
+        let topic = match &*rule.action {
+            Action::Advice(advice) => format!(" on {}", advice.topic()),
+            Action::KeepState(keep) => format!(" on crash {}", keep.crash),
+            _ => String::new(),
+        };
+        format!("  {scope}: {rule}{topic} ({origin}{})", fix.unwrap_or_default())
     }
 }

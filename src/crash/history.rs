@@ -1,4 +1,4 @@
-//! Recognises, at plan time, a shape that has crashed this provider version before.
+//! Recognises, at plan time, a shape that has crashed this build of the provider before.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -27,12 +27,15 @@ pub struct Recurrence {
 }
 
 impl History {
-    /// Reads the folder once. One that cannot be read counts as empty.
-    pub fn load(folder: &Folder, source: &str, version: Option<&str>) -> Self {
+    /// Reads the folder once. One that cannot be read counts as empty. A report that does not say
+    /// which build crashed counts for every build of its version.
+    pub fn load(folder: &Folder, source: &str, version: Option<&str>, build: &str) -> Self {
         let mut history = Self::default();
         let mut seen = BTreeSet::new();
         for report in folder.load().unwrap_or_default().into_iter().map(|saved| saved.report) {
-            let calls = report.accused().filter(|_| report.is_about(source, version));
+            let is_this_build = report.build.as_ref().is_none_or(|crashed| crashed == build);
+            let calls =
+                report.accused().filter(|_| is_this_build && report.is_about(source, version));
             for call in calls.filter(|call| call.kind == Kind::Resource) {
                 let Some(type_name) = &call.type_name else { continue };
                 let places: Vec<_> = call.suspects.iter().map(Suspect::to_string).collect();

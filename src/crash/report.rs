@@ -20,6 +20,9 @@ pub struct Report {
     pub time: Timestamp,
     /// Its name is the source address, such as `registry.terraform.io/hashicorp/vault`.
     pub provider: Program,
+    /// A digest of the provider's files, which tells two builds of one version apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     /// Its name is `terraform` or `tofu`.
     pub cli: Option<Program>,
     /// The root module, from the top of its repository. Reports of 0.1.0 lack it and the workspace.
@@ -145,6 +148,7 @@ impl Report {
             fingerprint,
             time: Timestamp::now(),
             provider,
+            build: None,
             cli: None,
             directory: None,
             workspace: None,

@@ -122,11 +122,12 @@ fn the_bound_spares_rare_crashes_and_other_files() {
 fn a_plan_is_checked_against_the_crashes_of_its_version() {
     let root = tempfile::tempdir().unwrap();
     let folder = folder_in(root.path());
-    assert!(!History::load(&folder, "acme/shop", Some("1.2.3")).knows("shop_order"));
+    assert!(!History::load(&folder, "acme/shop", Some("1.2.3"), "any build").knows("shop_order"));
     folder.save(&crash()).unwrap();
-    assert!(!History::load(&folder, "acme/shop", Some("1.2.4")).knows("shop_order"));
+    assert!(!History::load(&folder, "acme/shop", Some("1.2.4"), "any build").knows("shop_order"));
 
-    let history = History::load(&folder, "registry.opentofu.org/acme/shop", Some("1.2.3"));
+    let history =
+        History::load(&folder, "registry.opentofu.org/acme/shop", Some("1.2.3"), "any build");
     let again = json!({ "notes": ["a"], "wrap": [{ "colour": "red" }, {}] });
     let found = history.check(&order(&again).request()).unwrap();
     assert_eq!(found.suspect.path.to_string(), "wrap[1]");

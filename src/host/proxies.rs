@@ -20,6 +20,7 @@ pub fn guarded(
 ) -> Arc<Proxy> {
     let provider = Provider {
         program: Program { name: found.source.to_string(), version: found.version },
+        build: found.digest.clone(),
         // Any other executable may be a script, which stays the same when its provider changes.
         digest: (found.origin == Origin::Locked).then_some(found.digest),
         launcher: Launcher {

@@ -1,4 +1,4 @@
-//! Warns at plan time of a shape that has crashed this provider version before.
+//! Warns at plan time of a shape that has crashed this build of the provider before.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
@@ -16,6 +16,7 @@ use crate::value::Path;
 pub struct WarnOfKnownShapes {
     folder: Folder,
     provider: Program,
+    build: String,
     rules: ProviderRules,
     history: OnceLock<History>,
     /// A hash of each configuration that has had its warning, since an apply plans it again.
@@ -23,13 +24,14 @@ pub struct WarnOfKnownShapes {
 }
 
 impl WarnOfKnownShapes {
-    pub fn new(folder: Folder, provider: Program, rules: ProviderRules) -> Self {
-        Self { folder, provider, rules, history: OnceLock::new(), warned: Mutex::default() }
+    pub fn new(folder: Folder, provider: Program, build: String, rules: ProviderRules) -> Self {
+        Self { folder, provider, build, rules, history: OnceLock::new(), warned: Mutex::default() }
     }
 
     fn history(&self) -> &History {
         let Program { name, version } = &self.provider;
-        self.history.get_or_init(|| History::load(&self.folder, name, version.as_deref()))
+        self.history
+            .get_or_init(|| History::load(&self.folder, name, version.as_deref(), &self.build))
     }
 
     /// A rule that acts only at apply leaves the shape in the plan.

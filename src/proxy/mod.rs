@@ -37,6 +37,8 @@ pub struct Provider {
     pub program: Program,
     /// Identifies the content of its whole package. Without it, nothing is cached.
     pub digest: Option<String>,
+    /// Identifies the files that run, even if they are only a script.
+    pub build: String,
     pub launcher: Launcher,
     /// `terraform` or `tofu`.
     pub cli: &'static str,
@@ -83,7 +85,7 @@ impl Proxy {
     }
 
     pub fn new(provider: Provider, rules: &Rules, cache: &Cache) -> Arc<Self> {
-        let Provider { program, digest, launcher, cli } = provider;
+        let Provider { program, digest, build, launcher, cli } = provider;
         let rules = rules.for_provider(&program.name, program.version.as_deref());
         let folder = Folder::locate(&launcher.env, &launcher.dir);
         let secrets = Arc::new(Secrets::default());
@@ -97,11 +99,13 @@ impl Proxy {
             history: Arc::new(WarnOfKnownShapes::new(
                 folder.clone(),
                 program.clone(),
+                build.clone(),
                 rules.clone(),
             )),
             validations: Arc::default(),
             explainer: Arc::new(Explainer {
                 provider: program,
+                build,
                 cli,
                 executable: launcher.executable.clone(),
                 dir: launcher.dir.clone(),

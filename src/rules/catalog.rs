@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::conflict;
+use semver::Version;
+
 use super::error::{RuleError, RuleFile};
 use super::files::{find_files, read_text};
 use super::kinds::{Action, Advice};
@@ -12,6 +13,7 @@ use super::parse::parse;
 use super::rule::{Notes, Rule};
 use super::scope::{Scope, Stage};
 use super::versions::parse_version;
+use super::{conflict, near_miss};
 use crate::environment::Environment;
 
 /// Each file's stem, which ends in the type of the providers that it covers, and its text.
@@ -30,6 +32,10 @@ pub struct Rules {
 pub struct ProviderRules {
     all: Vec<Arc<Rule>>,
     by_scope: HashMap<Scope, Vec<Arc<Rule>>>,
+    lapsed: Vec<Arc<Rule>>,
+    near_misses: Vec<Arc<Rule>>,
+    source: String,
+    version: Option<Version>,
     only_destroys: bool,
 }
 
@@ -83,14 +89,22 @@ impl Rules {
 
     pub fn for_provider(&self, source: &str, version: Option<&str>) -> ProviderRules {
         let version = version.and_then(parse_version);
-        let mut rules = ProviderRules { only_destroys: self.only_destroys, ..Default::default() };
+        let mut rules = ProviderRules {
+            near_misses: self.near_misses(source),
+            source: source.into(),
+            version: version.clone(),
+            only_destroys: self.only_destroys,
+            ..Default::default()
+        };
         let is_moot = |rule: &Rule| {
             let is_for_changes =
                 rule.on.iter().all(|on| matches!(on, Stage::Create | Stage::Update));
             self.only_destroys && is_for_changes && matches!(*rule.action, Action::Reject(_))
         };
-        let is_in_force = |rule: &Arc<Rule>| rule.covers(version.as_ref()) && !is_moot(rule);
-        for rule in self.about(source).into_iter().filter(is_in_force) {
+        let (in_range, out_of_range): (Vec<_>, Vec<_>) = (self.about(source).into_iter())
+            .filter(|rule| !is_moot(rule))
+            .partition(|rule| rule.covers(version.as_ref()));
+        for rule in in_range {
             let nearer = rules.by_scope.entry(rule.scope.clone()).or_default();
             if !nearer.iter().any(|nearer| conflict::overrides(nearer, &rule)) {
                 nearer.push(rule.clone());
@@ -98,7 +112,19 @@ impl Rules {
             }
         }
         rules.by_scope.values_mut().for_each(|rules| rules.sort_by_key(|rule| rule.turn()));
+        let is_lapsed = |rule: &Arc<Rule>| {
+            let is_successor = |other: &Arc<Rule>| conflict::succeeds(other, rule);
+            !rule.origin.is_builtin()
+                && !rule.is_fixed_in(version.as_ref())
+                && !rules.for_scope(&rule.scope).iter().any(is_successor)
+        };
+        rules.lapsed = out_of_range.into_iter().filter(is_lapsed).collect();
         rules
+    }
+
+    /// The user's rules that were probably meant for this provider, but name another.
+    pub fn near_misses(&self, source: &str) -> Vec<Arc<Rule>> {
+        near_miss::find(&self.written, source)
     }
 }
 
@@ -114,6 +140,24 @@ impl ProviderRules {
     /// See [`Rules::for_destroy`].
     pub fn only_destroys(&self) -> bool {
         self.only_destroys
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn version(&self) -> Option<&Version> {
+        self.version.as_ref()
+    }
+
+    /// The user's rules that `versions` turns off, with no sign that this version can do without.
+    pub fn lapsed(&self) -> &[Arc<Rule>] {
+        &self.lapsed
+    }
+
+    /// See [`Rules::near_misses`].
+    pub fn near_misses(&self) -> &[Arc<Rule>] {
+        &self.near_misses
     }
 
     /// In the order in which they were written.

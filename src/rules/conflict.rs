@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::error::RuleError;
+use super::kinds::Action;
 use super::rule::Rule;
 use crate::crash::short_source;
 
@@ -27,13 +28,27 @@ pub(super) fn check(rules: &[Arc<Rule>]) -> Result<(), RuleError> {
     Ok(())
 }
 
-/// Whether a rule of a nearer file takes the place of this one.
+/// Whether a rule of a nearer file turns this one off, or takes its place.
 pub(super) fn overrides(nearer: &Rule, rule: &Rule) -> bool {
     let same_file = Arc::ptr_eq(&nearer.origin.source, &rule.origin.source);
     let covers = nearer.when.is_none() && rule.on.iter().all(|stage| nearer.on.contains(stage));
-    !same_file
-        && nearer.route == rule.route
-        && (contradict(nearer, rule) || (covers && edits_alike(nearer, rule) == Some(true)))
+    let is_ignored = matches!(*nearer.action, Action::IgnoreBuiltin)
+        && rule.origin.is_builtin()
+        && (nearer.route.is_none() || nearer.route == rule.route);
+    is_ignored
+        || !same_file
+            && nearer.route == rule.route
+            && (contradict(nearer, rule) || (covers && edits_alike(nearer, rule) == Some(true)))
+}
+
+/// Whether `other` does for its versions what `rule` does for others.
+pub(super) fn succeeds(other: &Rule, rule: &Rule) -> bool {
+    let is_as_wide = other.when.is_none() || other.when_text() == rule.when_text();
+    let is_same_fault = match (&*other.action, &*rule.action) {
+        (Action::KeepState(theirs), Action::KeepState(ours)) => theirs.covers(&ours.crash),
+        _ => other.kind() == rule.kind() && other.route == rule.route,
+    };
+    is_same_fault && is_as_wide && rule.on.iter().all(|stage| other.on.contains(stage))
 }
 
 fn contradict(one: &Rule, other: &Rule) -> bool {

@@ -80,29 +80,48 @@ impl Mistake {
     /// A name that is none of the `known` ones.
     pub fn unknown<'k>(what: &str, name: &str, known: impl IntoIterator<Item = &'k str>) -> Self {
         const LISTED: usize = 16;
-        const COMPARED: usize = 200;
-        let mut known: Vec<_> = known.into_iter().collect();
+        let mut known = Vec::from_iter(known);
         known.sort_unstable();
-        let typed: String = name.chars().take(COMPARED).collect();
-        let folded = typed.to_lowercase();
-        let nearest = (known.iter())
-            .map(|known| (strsim::normalized_damerau_levenshtein(&folded, known), known))
-            .filter(|(likeness, known)| *likeness >= 0.6 || known.starts_with(&folded))
-            .max_by(|left, right| left.0.total_cmp(&right.0));
-        let hint = match nearest {
-            Some((_, nearest)) if !typed.is_empty() => format!("did you mean `{nearest}`?"),
-            _ if known.is_empty() => "there is none here".to_owned(),
-            _ if known.len() > LISTED => {
+        let hint = match nearest(name, &known) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None if known.is_empty() => "there is none here".to_owned(),
+            None if known.len() > LISTED => {
                 format!("none of the {} known ones is like it", known.len())
             }
-            _ => format!("expected one of: {}", known.join(", ")),
+            None => format!("expected one of: {}", known.join(", ")),
         };
-        Self::new(format!("unknown {what} `{}`", typed.escape_debug()), hint)
+        Self::new(format!("unknown {what} `{}`", shortened(name).escape_debug()), hint)
+    }
+
+    /// The same for the language's own words, which are all listed even if one is like the name.
+    pub fn unknown_among_all<'k>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'k str>,
+    ) -> Self {
+        let mut known = Vec::from_iter(known);
+        known.sort_unstable();
+        let guess = nearest(name, &known).map(|it| format!("did you mean `{it}`?\n"));
+        let hint = format!("{}the {what}s are: {}", guess.unwrap_or_default(), known.join(", "));
+        Self { hint, ..Self::unknown(what, name, []) }
     }
 
     pub fn at(self, origin: &Origin) -> RuleError {
         RuleError { mistake: self, origin: Some(origin.clone()) }
     }
+}
+
+fn nearest<'k>(name: &str, known: &[&'k str]) -> Option<&'k str> {
+    let folded = Some(shortened(name).to_lowercase()).filter(|name| !name.is_empty())?;
+    (known.iter())
+        .map(|known| (strsim::normalized_damerau_levenshtein(&folded, known), *known))
+        .filter(|(likeness, known)| *likeness >= 0.6 || known.starts_with(&folded))
+        .max_by(|left, right| left.0.total_cmp(&right.0))
+        .map(|(_, known)| known)
+}
+
+fn shortened(name: &str) -> &str {
+    &name[..name.floor_char_boundary(200)]
 }
 
 impl RuleError {

@@ -15,6 +15,7 @@ pub mod guards;
 mod inputs;
 mod kinds;
 mod known_crash;
+mod near_miss;
 mod pairing;
 mod parse;
 mod route;
@@ -28,7 +29,7 @@ mod walk;
 
 pub use catalog::{ProviderRules, Rules};
 pub use compare::alike;
-pub use edits::{CallEdits, ReplyContext, Restored, RuleEffect, RuleRefusal};
+pub use edits::{CallEdits, ReplyContext, Restored, RuleEffect, RuleRefusal, would_act};
 pub use emptiness::is_empty;
 pub use error::{Origin, RuleError};
 pub use files::{FILE_NAME, find_files, home, read_text};

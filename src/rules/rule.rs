@@ -10,7 +10,7 @@ use super::error::{Mistake, Origin, RuleError};
 use super::kinds::{Action, ApiReply, Edit, KINDS, RuleKind};
 use super::route::{Route, Target};
 use super::scope::{Scope, Stage};
-use super::versions::Versions;
+use super::versions::{Versions, parse_version};
 use crate::crash::short_source;
 use crate::protocol::{Schemas, Subject};
 use crate::value::Schema;
@@ -31,6 +31,7 @@ pub struct Rule {
     pub(super) kind: &'static RuleKind,
     pub(super) when: Option<Arc<Condition>>,
     pub(super) scope_origin: Origin,
+    pub(super) provider_origin: Origin,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,12 +63,31 @@ impl Rule {
         }
     }
 
+    /// Whether the rule itself says that this version no longer has the fault.
+    pub fn is_fixed_in(&self, version: Option<&Version>) -> bool {
+        let fixed_in = self.notes.fixed_in.as_deref().and_then(parse_version);
+        fixed_in.zip(version).is_some_and(|(fix, version)| fix <= *version)
+    }
+
     /// Checks the type, the path and the condition against the provider's schemas.
     pub fn check(&self, schemas: &Schemas) -> Result<(), RuleError> {
         self.check_type(schemas)?;
-        let schema = (self.scope.subject())
-            .and_then(|subject| schemas.get(subject, self.scope.type_name().unwrap_or_default()));
-        schema.map_or(Ok(()), |schema| self.bind(&schema).map(drop))
+        self.schema(schemas).map_or(Ok(()), |schema| self.bind(&schema).map(drop))?;
+        self.check_operands(schemas)
+    }
+
+    /// Checks that the condition uses each value as what it is, and so can hold at all.
+    pub fn check_operands(&self, schemas: &Schemas) -> Result<(), RuleError> {
+        let mismatch = || {
+            let when = self.when.as_ref().filter(|_| self.on != [Stage::Upgrade])?;
+            let schema = self.schema(schemas)?;
+            when.check(&schema.ty, self.bind(&schema).ok()?.ty).ok()?
+        };
+        mismatch().map_or(Ok(()), Err)
+    }
+
+    pub fn schema(&self, schemas: &Schemas) -> Option<Arc<Schema>> {
+        schemas.get(self.scope.subject()?, self.scope.type_name().unwrap_or_default())
     }
 
     /// Checks that the provider has the type, which takes no schema to be parsed.
@@ -132,11 +152,20 @@ impl Rule {
         }
     }
 
+    pub(super) fn when_text(&self) -> Option<&str> {
+        self.when.as_ref().map(|when| when.text())
+    }
+
+    /// What the rule is about, as a message names it.
+    pub fn subject(&self) -> &str {
+        self.scope.type_name().unwrap_or("the provider's configuration")
+    }
+
     /// The closing lines of a message about this rule.
     pub fn signature(&self) -> String {
         let origin = &self.origin;
         let whence = if origin.is_builtin() {
-            "built in (TFBRACE_BUILTIN_RULES=off turns those off)".to_owned()
+            "built in (`ignore_builtin` turns it off)".to_owned()
         } else {
             format!("at {origin}")
         };

@@ -20,7 +20,7 @@ fn rules_are_listed_with_their_origin_and_their_standing() {
     (project.tfbrace("rules").passed())
         .says("acme/shop 1.2.3")
         .says(r#"resource "shop_order": drop_empty "hosts" (.tfbrace.hcl:4)"#)
-        .says("Not needed by acme/shop 1.2.3")
+        .says("Turned off for acme/shop 1.2.3")
         .says(r#"drop_empty "gone" (.tfbrace.hcl:10"#)
         .says("acme/shpo is not used here");
 }

@@ -33,3 +33,22 @@ fn files_up_to_the_repository_root_apply_to_the_versions_that_they_name() {
     shared("~> 1.0");
     it.settle();
 }
+
+#[test]
+fn a_condition_that_can_never_hold_warns_and_fails_the_check() {
+    let it = Subject::sdk("reject \"tags\" {\nwhen = value == \"\"\nmessage = \"No.\"\n}");
+    let mistake = "a list of strings is never equal to a string";
+    it.with("").guarded("plan").passed().says(mistake).says(".tfbrace.hcl:4").says("contains(");
+    it.tfbrace("rules").exits(1).says(mistake);
+}
+
+#[test]
+fn a_provider_name_that_is_a_near_miss_warns() {
+    let it = Subject::framework("");
+    let file = |block| rule_file(block, "drop_empty \"tags\" {}");
+    it.with("").rules(&file("resource \"faulty_nested\"").replace("fixtures/", "fixture/"));
+    it.guarded("plan").passed().says(".tfbrace.hcl:1").says("did you mean `fixtures/faulty`?");
+    it.tfbrace("rules").passed().says("Did you mean fixtures/faulty?");
+    it.rules(&file("resource \"faultyx_thing\"").replace("/faulty", "/faultyx"));
+    it.guarded("plan").passed().never_says("Warning");
+}

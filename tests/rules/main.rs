@@ -6,6 +6,7 @@
 mod support;
 
 mod api_reply;
+mod builtin;
 mod cousins;
 mod defaults;
 mod drop_empty;
@@ -20,3 +21,4 @@ mod page;
 mod refusals;
 mod serialize;
 mod subject;
+mod versions;

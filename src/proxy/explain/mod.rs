@@ -20,6 +20,7 @@ const MAX_SETTINGS: usize = 32;
 
 pub struct Explainer {
     pub provider: Program,
+    pub build: String,
     pub cli: &'static str,
     pub executable: PathBuf,
     pub dir: PathBuf,
@@ -134,6 +135,7 @@ impl Explainer {
             &self.secrets,
             &self.executable,
         );
+        report.build = Some(self.build.clone());
         report.cli = Some(Program {
             name: self.cli.into(),
             version: settings.first().and_then(|call| call.message.text(1)).map(str::to_owned),

@@ -9,15 +9,13 @@ use parking_lot::Mutex;
 
 use super::relay::ApiRelays;
 use super::shared::SharedRules;
+use super::terms::{self, SLOTS};
 use super::{echo, plan};
 use crate::environment::Environment;
-use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Slot};
+use crate::protocol::{Call, Diagnostic, Reply, Rpc, Slot};
 use crate::proxy::Next;
 use crate::rules::{CallEdits, Input, Inputs, ReplyContext, Rule, RuleEffect, RuleRefusal, Stage};
-use crate::value::{Path, Type, Value};
-
-const SLOTS: [(Input, Slot); 3] =
-    [(Input::Prior, Slot::Prior), (Input::Planned, Slot::Planned), (Input::Config, Slot::Config)];
+use crate::value::{Path, Value};
 
 /// Fields that an apply request hands on to its reply: the private data, and the identity.
 const HANDED_ON: [(u32, u32); 2] = [(5, 2), (7, 5)];
@@ -77,7 +75,7 @@ impl CallEditor {
             return next.send(call.clone()).await;
         };
         let values = if concerned().any(|rule| rule.reads_values()) {
-            decode(call, &schema.ty)
+            terms::inputs(call, &schema.ty)
         } else {
             Some(Inputs::default())
         };
@@ -146,22 +144,6 @@ impl CallEditor {
         }
         Ok(reply)
     }
-}
-
-/// The three values are often the same bytes, and are then decoded once.
-fn decode(call: &Call, ty: &Type) -> Option<Inputs> {
-    let mut values = Inputs::default();
-    let mut decoded: Vec<(Message, Arc<Value>)> = Vec::new();
-    for (input, slot) in SLOTS {
-        let Some(bytes) = call.field(slot) else { continue };
-        let value = match decoded.iter().find(|(seen, _)| *seen == bytes) {
-            Some((_, value)) => value.clone(),
-            None => Arc::new(call.value(slot, ty)?.ok()?),
-        };
-        values = values.with(input, value.clone());
-        decoded.push((bytes, value));
-    }
-    Some(values)
 }
 
 fn not_sent(call: &Call) -> Diagnostic {

@@ -4,6 +4,7 @@ mod echo;
 mod edit;
 mod imports;
 mod keep_state;
+mod lapsed;
 mod order;
 mod plan;
 mod queue;
@@ -53,6 +54,9 @@ impl Concern for ApplyRules {
         };
         self.imports.note(&reply);
         self.shared.kept.amend(&call, &mut reply, rules);
+        if let Some(stage) = stage {
+            self.shared.lapsed.warn(&call, &scope, stage, &mut reply);
+        }
         if stage == Some(Stage::Plan)
             && let Some(hint) = order::hint(&call, &reply, rules)
         {

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use parking_lot::Mutex;
 
 use super::keep_state::KeptStates;
+use super::lapsed::LapsedRules;
 use super::queue::Queues;
 use crate::protocol::{Call, Diagnostic, Reply};
-use crate::rules::{ProviderRules, RuleEffect, Scope};
+use crate::rules::{ProviderRules, RuleEffect, RuleError, Scope};
 
 pub struct SharedRules {
     pub(super) rules: ProviderRules,
@@ -15,12 +16,14 @@ pub struct SharedRules {
     /// The summary and detail of each warning given so far.
     said: Mutex<HashSet<(String, String)>>,
     pub(super) kept: KeptStates,
+    pub(super) lapsed: LapsedRules,
 }
 
 impl SharedRules {
     pub fn new(rules: ProviderRules) -> Self {
         let kept = KeptStates::new(rules.only_destroys());
-        Self { rules, queues: Queues::default(), said: Mutex::default(), kept }
+        let lapsed = LapsedRules::new(&rules);
+        Self { rules, lapsed, queues: Queues::default(), said: Mutex::default(), kept }
     }
 
     pub(super) fn warn_once(&self, reply: &mut Reply, warning: &Diagnostic) {
@@ -40,14 +43,25 @@ impl SharedRules {
         }
     }
 
-    /// No call would ever meet a rule for a misspelt type. It is only a warning, since a file may
-    /// serve modules that lock other versions of the provider.
+    /// The mistakes that fail no call, because the rule just never applies. They are only warnings,
+    /// since a file may serve modules with other providers, or other versions of this one.
     pub(super) fn report_mistakes(&self, call: &Call, reply: &mut Reply) {
         let Some(schemas) = &call.schemas else { return };
-        let written = self.rules.iter().filter(|rule| !rule.origin.is_builtin());
-        for error in written.filter_map(|rule| rule.check_type(schemas).err()) {
-            let summary = "A tfbrace rule names a type that the provider lacks";
+        let mut warn = |summary: &str, error: RuleError| {
             self.warn_once(reply, &Diagnostic::warning(summary, error.indented()));
+        };
+        for rule in self.rules.iter().filter(|rule| !rule.origin.is_builtin()) {
+            if let Err(error) = rule.check_type(schemas) {
+                warn("A tfbrace rule names a type that the provider lacks", error);
+            } else if let Err(error) = rule.check_operands(schemas) {
+                warn(&format!("The condition of {rule} does not fit {}", rule.subject()), error);
+            }
+        }
+        for rule in self.rules.near_misses().iter().filter(|it| it.check_type(schemas).is_ok()) {
+            warn(
+                "A tfbrace rule may name the wrong provider",
+                rule.as_near_miss(self.rules.source()),
+            );
         }
     }
 

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use super::edit::CallEditor;
+use super::terms::{self, JSON, stored};
 use crate::protocol::{Call, Diagnostic, Reply, Slot};
 use crate::proxy::Next;
 use crate::rules::guards::StoredState;
-use crate::rules::{CallEdits, Input, Inputs, Rule, RuleRefusal, Stage};
-use crate::value::Value;
-
-/// In a `RawState`. The other form, a flat map, holds only strings.
-const JSON: u32 = 1;
+use crate::rules::{CallEdits, Input, Rule, RuleRefusal, Stage};
 
 impl CallEditor {
     pub(super) async fn upgrade(&self, call: &Call, rules: &[Arc<Rule>], next: &Next) -> Reply {
@@ -26,11 +23,11 @@ impl CallEditor {
         next: &Next,
     ) -> Result<Reply, RuleRefusal> {
         let is_concerned = rules.iter().any(|rule| rule.concerns(Stage::Upgrade));
-        let stored = is_concerned.then(|| stored(call)).flatten();
-        let Some((StoredState(stored), schema)) = stored.zip(call.schema.as_ref()) else {
+        let schema = call.schema.as_ref().filter(|_| is_concerned);
+        let Some((schema, values)) = schema.and_then(|it| Some((it, terms::inputs(call, &it.ty)?)))
+        else {
             return self.upgrade_twice(call, &[], next).await;
         };
-        let values = Inputs::new(stored, Value::Null, Value::Null);
         let edits = CallEdits::begin(rules, schema, Stage::Upgrade, values)?;
         let is_edited = !edits.sent().shares(edits.original(), Input::Prior);
         let edited =
@@ -69,10 +66,6 @@ impl CallEditor {
         };
         Ok(second.await.unwrap_or(first))
     }
-}
-
-fn stored(call: &Call) -> Option<StoredState> {
-    StoredState::parse(call.field(Slot::RawState)?.get(JSON)?.as_ref())
 }
 
 fn with(call: &Call, state: &StoredState) -> Option<Call> {

@@ -1,10 +1,10 @@
 //! From HCL's syntax to a condition, refusing what a condition cannot do.
 
 use hcl_edit::expr::{Expression, ForExpr, FuncCall, Traversal, TraversalOperator, UnaryOperator};
-use regex::Regex;
 
 use super::expr::{Access, Condition, Expr, VARIABLES};
 use super::functions::FUNCTIONS;
+use super::patterns::Patterns;
 use crate::rules::error::{Mistake, Origin, RuleError};
 use crate::rules::settings::literal;
 use crate::value::Value;
@@ -15,17 +15,22 @@ const MAX_ACCESSES: usize = 64;
 const MATCHES: &str = "matches";
 
 impl Condition {
-    pub fn compile(when: &Expression, near: &Origin, has_value: bool) -> Result<Self, RuleError> {
+    pub fn compile(
+        when: &Expression,
+        near: &Origin,
+        has_value: bool,
+        patterns: &mut Patterns,
+    ) -> Result<Self, RuleError> {
         let mut names = VARIABLES.to_vec();
         if !has_value {
             names[3] = "";
         }
-        match (Compiler { names, near }).expr(when)? {
+        match (Compiler { names, near, patterns }).expr(when)? {
             Expr::Literal(value) if !matches!(value, Value::Bool(_)) => Err(near.of(when).error(
                 "`when` is not a condition",
                 "write an expression without quotes, such as `prior.name != planned.name`",
             )),
-            expr => Ok(Self(expr)),
+            expr => Ok(Self { expr, origin: near.of(when) }),
         }
     }
 }
@@ -33,6 +38,7 @@ impl Condition {
 struct Compiler<'a> {
     names: Vec<&'a str>,
     near: &'a Origin,
+    patterns: &'a mut Patterns,
 }
 
 impl<'a> Compiler<'a> {
@@ -113,9 +119,9 @@ impl<'a> Compiler<'a> {
         let function = FUNCTIONS.iter().find(|function| function.name == name);
         if (function.is_none() && name != MATCHES) || call.name.is_namespaced() {
             let known = FUNCTIONS.iter().map(|function| function.name).chain([MATCHES]);
-            return Err(Mistake::unknown("function", name, known).at(&here));
+            return Err(Mistake::unknown_among_all("function", name, known).at(&here));
         }
-        let arity = function.map_or(2, |function| function.arity);
+        let arity = function.map_or(2, |function| function.parameters.len());
         let mut arguments = self.all(call.args.iter())?;
         if arguments.len() != arity || call.args.expand_final() {
             let hint = ["it takes one", "it takes two"][arity - 1];
@@ -131,13 +137,7 @@ impl<'a> Compiler<'a> {
                 here.error("the pattern is not a literal", "write `matches(text, \"REGEX\")`")
             );
         };
-        let pattern = Regex::new(&pattern).map_err(|error| {
-            let error = error.to_string();
-            here.error(
-                "the pattern is not a regular expression",
-                error.lines().last().unwrap_or_default(),
-            )
-        })?;
+        let pattern = self.patterns.compile(&pattern).map_err(|mistake| mistake.at(&here))?;
         Ok(Expr::Matches(text.into(), pattern))
     }
 }

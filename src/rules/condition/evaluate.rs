@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use bigdecimal::{BigDecimal, ToPrimitive, Zero};
 use hcl_edit::expr::BinaryOperator;
 
+use super::budget::Budget;
 use super::expr::{Access, Condition, Expr};
-use super::functions::{all_true, any_true, equals, items, text, truth, verdict};
+use super::functions::{Parameter, all_true, any_true, equals, items, text, truth, verdict};
 use crate::value::{Number, Value};
 
 /// Arithmetic pads the shorter number to the scale of the longer.
@@ -17,6 +18,7 @@ pub struct Facts<'v> {
     pub variables: [&'v Value; 4],
     /// Whether an unknown attribute is a computed one left unset.
     pub unknown_is_unset: bool,
+    pub budget: &'v Budget,
 }
 
 type Evaluated<'v> = Result<Cow<'v, Value>, String>;
@@ -27,8 +29,9 @@ impl Condition {
         let evaluator = Evaluator {
             variables: facts.variables.into(),
             unknown_is_unset: facts.unknown_is_unset,
+            budget: facts.budget,
         };
-        let result = evaluator.evaluate(&self.0).and_then(|result| truth(&result));
+        let result = evaluator.evaluate(&self.expr).and_then(|result| truth(&result));
         Ok(result.map_err(|problem| format!("Its `when` failed: {problem}."))? == Some(true))
     }
 }
@@ -36,26 +39,25 @@ impl Condition {
 struct Evaluator<'v> {
     variables: Vec<&'v Value>,
     unknown_is_unset: bool,
+    budget: &'v Budget,
 }
 
 impl<'v> Evaluator<'v> {
     fn evaluate(&self, expr: &'v Expr) -> Evaluated<'v> {
+        self.budget.step()?;
         Ok(Cow::Owned(match expr {
             Expr::Literal(value) => return Ok(Cow::Borrowed(value)),
             Expr::Variable(index) => return Ok(Cow::Borrowed(self.variables[*index])),
             Expr::Access(base, accesses) => match self.evaluate(base)? {
                 Cow::Borrowed(base) => return self.access(base, accesses),
-                Cow::Owned(base) => self.access(&base, accesses)?.into_owned(),
+                Cow::Owned(base) => self.keep(self.access(&base, accesses)?)?,
             },
             Expr::Choice(parts) => match self.truth(&parts[0])? {
                 Some(holds) => return self.evaluate(&parts[if holds { 1 } else { 2 }]),
                 None => Value::unknown(),
             },
             Expr::List(parts) => Value::Tuple(
-                parts
-                    .iter()
-                    .map(|it| self.evaluate(it).map(Cow::into_owned))
-                    .collect::<Result<_, _>>()?,
+                parts.iter().map(|it| self.keep(self.evaluate(it)?)).collect::<Result<_, _>>()?,
             ),
             Expr::Not(part) => verdict(self.truth(part)?.map(|holds| !holds)),
             Expr::Binary(operator, parts) => self.binary(*operator, parts)?,
@@ -67,14 +69,29 @@ impl<'v> Evaluator<'v> {
                 if arguments.iter().any(|argument| argument.is_unknown()) {
                     Value::unknown()
                 } else {
-                    (function.apply)(&arguments, self.unknown_is_unset)?
+                    let is_counted = matches!(arguments[0], Value::List(_) | Value::Tuple(_));
+                    if !is_counted || function.parameters != [Parameter::Sized] {
+                        arguments.iter().try_for_each(|it| self.budget.scan(it))?;
+                    }
+                    let result = (function.apply)(&arguments, self.unknown_is_unset)?;
+                    result.elements().map_or(Ok(()), |_| self.budget.copy(&result))?;
+                    result
                 }
             }
             Expr::Matches(part, pattern) => match self.evaluate(part)? {
                 subject if subject.is_unknown() => Value::unknown(),
-                subject => Value::Bool(pattern.is_match(text(&subject)?)),
+                subject => {
+                    self.budget.search(pattern, text(&subject)?)?;
+                    Value::Bool(pattern.is_match(text(&subject)?))
+                }
             },
         }))
+    }
+
+    /// A value that becomes a part of a new one.
+    fn keep(&self, value: Cow<Value>) -> Result<Value, String> {
+        self.budget.copy(if let Cow::Borrowed(value) = value { value } else { &Value::Null })?;
+        Ok(value.into_owned())
     }
 
     fn truth(&self, expr: &'v Expr) -> Result<Option<bool>, String> {
@@ -95,7 +112,7 @@ impl<'v> Evaluator<'v> {
             Access::Splat => {
                 let alone = if base.is_null() { &[] } else { std::slice::from_ref(base) };
                 let each = base.elements().unwrap_or(alone).iter();
-                let results = each.map(|item| self.access(item, rest).map(Cow::into_owned));
+                let results = each.map(|item| self.keep(self.access(item, rest)?));
                 return results.collect::<Result<_, _>>().map(|all| Cow::Owned(Value::Tuple(all)));
             }
         };
@@ -112,7 +129,7 @@ impl<'v> Evaluator<'v> {
             let evaluator =
                 Evaluator { variables: [&self.variables[..], &[item]].concat(), ..*self };
             match evaluator.truth(filter)? {
-                Some(true) => results.push(evaluator.evaluate(result)?.into_owned()),
+                Some(true) => results.push(self.keep(evaluator.evaluate(result)?)?),
                 Some(false) => {}
                 None => return Ok(Value::unknown()),
             }
@@ -129,6 +146,9 @@ impl<'v> Evaluator<'v> {
             _ => {}
         }
         let (left, right) = (self.evaluate(&parts[0])?, self.evaluate(&parts[1])?);
+        if !left.is_null() && !right.is_null() {
+            [&left, &right].into_iter().try_for_each(|operand| self.budget.scan(operand))?;
+        }
         if matches!(operator, Eq | NotEq) {
             return Ok(verdict(equals(&left, &right).map(|same| same == (operator == Eq))));
         }

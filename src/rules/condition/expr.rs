@@ -1,7 +1,9 @@
 //! A compiled condition.
 
+use std::sync::Arc;
+
 use hcl_edit::expr::BinaryOperator;
-use regex::Regex;
+use regex_automata::meta::Regex;
 
 use super::functions::Function;
 use crate::rules::error::Origin;
@@ -11,7 +13,10 @@ use crate::value::Value;
 pub const VARIABLES: [&str; 4] = ["prior", "planned", "config", "value"];
 
 #[derive(Debug)]
-pub struct Condition(pub(super) Expr);
+pub struct Condition {
+    pub(super) expr: Expr,
+    pub(super) origin: Origin,
+}
 
 #[derive(Debug)]
 pub(super) enum Expr {
@@ -27,7 +32,7 @@ pub(super) enum Expr {
     /// The collection, the filter and the result.
     For(Box<[Expr; 3]>),
     Call(&'static Function, Vec<Expr>),
-    Matches(Box<Expr>, Regex),
+    Matches(Box<Expr>, Arc<Regex>),
 }
 
 #[derive(Debug)]
@@ -36,4 +41,11 @@ pub(super) enum Access {
     Index(Expr),
     /// The accesses after it apply to each element.
     Splat,
+}
+
+impl Condition {
+    /// As it was written.
+    pub fn text(&self) -> &str {
+        self.origin.source.text.get(self.origin.span.clone()).unwrap_or_default()
+    }
 }

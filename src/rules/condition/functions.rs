@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use self::Parameter::*;
 use crate::rules::compare::equal;
 use crate::rules::containers::entries;
 use crate::rules::emptiness::is_empty_if;
@@ -10,9 +11,36 @@ use crate::value::Value;
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
-    pub arity: usize,
-    /// It gets `arity` arguments, none of them unknown itself, and `Facts::unknown_is_unset`.
+    pub parameters: &'static [Parameter],
+    pub returns: Returns,
+    /// It gets its arguments, none of them unknown itself, and `Facts::unknown_is_unset`.
     pub apply: fn(&[&Value], bool) -> Result<Value, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Any,
+    Text,
+    Collection,
+    /// A string or a collection, of which only the length is read.
+    Sized,
+    /// A collection of conditions.
+    Truths,
+    /// What the first argument may hold.
+    Element,
+    /// A collection of such.
+    Elements,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Returns {
+    Bool,
+    Number,
+    Text,
+    Texts,
+    /// Some of the first argument's.
+    Elements,
+    List,
 }
 
 /// `None` is unknown.
@@ -20,34 +48,43 @@ type Truth = Result<Option<bool>, String>;
 
 const fn function(
     name: &'static str,
-    arity: usize,
+    parameters: &'static [Parameter],
+    returns: Returns,
     apply: fn(&[&Value], bool) -> Result<Value, String>,
 ) -> Function {
-    Function { name, arity, apply }
+    Function { name, parameters, returns, apply }
 }
 
 pub static FUNCTIONS: &[Function] = &[
-    function("alltrue", 1, |it, _| all_true(items(it[0])?.into_iter().map(truth))),
-    function("anytrue", 1, |it, _| any_true(items(it[0])?.into_iter().map(truth))),
-    function("contains", 2, |it, _| {
+    function("alltrue", &[Truths], Returns::Bool, |it, _| {
+        all_true(items(it[0])?.into_iter().map(truth))
+    }),
+    function("anytrue", &[Truths], Returns::Bool, |it, _| {
+        any_true(items(it[0])?.into_iter().map(truth))
+    }),
+    function("contains", &[Collection, Element], Returns::Bool, |it, _| {
         any_true(items(it[0])?.into_iter().map(|item| Ok(equals(item, it[1]))))
     }),
-    function("distinct", 1, |it, _| select(it[0], &Value::Null, false, Value::Tuple)),
-    function("empty", 1, |it, unknown_is_unset| {
+    function("distinct", &[Collection], Returns::Elements, |it, _| {
+        select(it[0], &Value::Null, false, Value::Tuple)
+    }),
+    function("empty", &[Any], Returns::Bool, |it, unknown_is_unset| {
         let is_settled = is_empty_if(it[0], unknown_is_unset);
         Ok(verdict((is_settled == is_empty_if(it[0], true)).then_some(is_settled)))
     }),
-    function("endswith", 2, |it, _| Ok(Value::Bool(text(it[0])?.ends_with(text(it[1])?)))),
-    function("flatten", 1, |it, _| {
+    function("endswith", &[Text, Text], Returns::Bool, |it, _| {
+        Ok(Value::Bool(text(it[0])?.ends_with(text(it[1])?)))
+    }),
+    function("flatten", &[Collection], Returns::List, |it, _| {
         let mut flat = Vec::new();
         flatten(it[0], &mut flat);
         Ok(Value::Tuple(flat))
     }),
-    function("keys", 1, |it, _| {
+    function("keys", &[Collection], Returns::Texts, |it, _| {
         let keys = entries(it[0]).into_iter().flatten().map(|(key, _)| key.into());
         Ok(Value::Tuple(keys.collect()))
     }),
-    function("length", 1, |it, _| {
+    function("length", &[Sized], Returns::Number, |it, _| {
         let length = match it[0] {
             // Its unknown elements may turn out to be equal.
             Value::Set(all) if all.len() > 1 && !it[0].is_wholly_known() => {
@@ -60,13 +97,25 @@ pub static FUNCTIONS: &[Function] = &[
         };
         Ok(i64::try_from(length).unwrap_or(i64::MAX).into())
     }),
-    function("lower", 1, |it, _| Ok(Value::String(text(it[0])?.to_lowercase()))),
-    function("setintersection", 2, |it, _| select(it[0], it[1], true, Value::Set)),
-    function("setsubtract", 2, |it, _| select(it[0], it[1], false, Value::Set)),
-    function("startswith", 2, |it, _| Ok(Value::Bool(text(it[0])?.starts_with(text(it[1])?)))),
-    function("strcontains", 2, |it, _| Ok(Value::Bool(text(it[0])?.contains(text(it[1])?)))),
-    function("toset", 1, |it, _| select(it[0], &Value::Null, false, Value::Set)),
-    function("trimspace", 1, |it, _| Ok(text(it[0])?.trim().into())),
+    function("lower", &[Text], Returns::Text, |it, _| {
+        Ok(Value::String(text(it[0])?.to_lowercase()))
+    }),
+    function("setintersection", &[Collection, Elements], Returns::Elements, |it, _| {
+        select(it[0], it[1], true, Value::Set)
+    }),
+    function("setsubtract", &[Collection, Elements], Returns::Elements, |it, _| {
+        select(it[0], it[1], false, Value::Set)
+    }),
+    function("startswith", &[Text, Text], Returns::Bool, |it, _| {
+        Ok(Value::Bool(text(it[0])?.starts_with(text(it[1])?)))
+    }),
+    function("strcontains", &[Text, Text], Returns::Bool, |it, _| {
+        Ok(Value::Bool(text(it[0])?.contains(text(it[1])?)))
+    }),
+    function("toset", &[Collection], Returns::Elements, |it, _| {
+        select(it[0], &Value::Null, false, Value::Set)
+    }),
+    function("trimspace", &[Text], Returns::Text, |it, _| Ok(text(it[0])?.trim().into())),
 ];
 
 pub fn truth(value: &Value) -> Truth {

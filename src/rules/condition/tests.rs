@@ -1,7 +1,8 @@
 use serde_json::json;
 
-use crate::rules::testing::{UNKNOWN, call, file, rules, value};
+use crate::rules::testing::{SCHEMA, UNKNOWN, call, file, rules, value};
 use crate::rules::{Rules, Stage};
+use crate::value::Value;
 
 fn holds(condition: &str) -> Result<bool, String> {
     let prior = value(json!({"number": 5, "zones": ["a", "b"], "text": " Old "}));
@@ -86,4 +87,73 @@ fn the_deepest_conditions_are_judged_and_deeper_ones_refused() {
         let deeper = file(&format!("serialize {{ when = {} }}", shape(20_000)));
         assert!(Rules::parse("test.hcl", &deeper).unwrap_err().to_string().contains("at most"));
     }
+}
+
+#[test]
+fn a_value_that_is_used_as_what_it_is_not_is_found() {
+    let mismatch = |condition: &str| {
+        let rules = rules(&format!("serialize {{ when = {condition} }}"));
+        let found = rules[0].when.as_ref().unwrap().check(&SCHEMA.ty, None).unwrap();
+        found.map(|error| error.to_string())
+    };
+    for (condition, message) in [
+        (r#"config.tags != """#, "a list of strings is never equal to a string"),
+        (r#"config.number == "80""#, "a number is never equal to a string"),
+        (r#"contains(config.rule, "")"#, "an object is never equal to a string"),
+        (r#"contains(config.text, "a")"#, "`contains` takes a collection"),
+        (r#"contains([1, 2], lower(config.text))"#, "a number is never equal to a string"),
+        (r#"config.rule[*].name == "a""#, "a list of strings is never"),
+        (r#"anytrue([for it in config.rule : it.values == ""])"#, "a list of strings is never"),
+        (r#"startswith(config.tags, "a")"#, "`startswith` takes a string"),
+        ("config.zones > 1", "`>` takes numbers"),
+        ("config.text", "neither true nor false"),
+        ("alltrue(config.tags)", "neither true nor false"),
+        ("length(config.number) == 1", "`length` takes a string or a collection"),
+        (r#"config.text[0] == "a""#, "has no elements"),
+    ] {
+        assert!(mismatch(condition).is_some_and(|it| it.contains(message)), "{condition}");
+    }
+    for condition in [
+        "config.tags == null || config.rule == [] || config.labels == {}",
+        r#"config.tags == config.zones && config.anything == "" && config.text > 1"#,
+        r#"contains(config.labels, "v") && contains(keys(config.item), "port")"#,
+        r#"contains([1, "a"], config.text) && (true ? 1 : "a") == "a""#,
+    ] {
+        assert_eq!(mismatch(condition), None, "{condition}");
+    }
+}
+
+#[test]
+fn an_unknown_function_gets_the_list_of_the_known_ones() {
+    for name in ["regex", "lenght"] {
+        let text = file(&format!("serialize {{ when = {name}(1) }}"));
+        let error = Rules::parse("test.hcl", &text).unwrap_err().to_string();
+        assert!(error.contains("length, lower, matches"), "{error}");
+    }
+}
+
+#[test]
+fn patterns_are_bounded_together() {
+    let parse = |count, pattern: fn(usize) -> String| {
+        let rule = |n| format!("serialize {{ when = matches(config.text, {:?}) }}\n", pattern(n));
+        Rules::parse("test.hcl", &file(&String::from_iter((0..count).map(rule))))
+    };
+    assert!(parse(100, |n| format!(r"\w{{150}}{n}")).unwrap_err().to_string().contains("32 MiB"));
+    assert!(parse(1, |_| r"\w".repeat(100_000)).unwrap_err().to_string().contains("4 KiB"));
+    parse(100, |_| r"\w{150}".into()).unwrap();
+    parse(1_000, |n| format!(r"^[a-z0-9-]{{1,63}}\.zone{n}$")).unwrap();
+}
+
+#[test]
+fn the_work_of_one_call_is_bounded() {
+    let config = value(json!({"tags": Vec::from_iter((0..300).map(|n| n.to_string()))}));
+    let nested = |depth, innermost: &str| {
+        let wrap = |inner, n| format!("anytrue([for x{n} in config.tags : {inner}])");
+        let rules =
+            rules(&format!("serialize {{ when = {} }}", (0..depth).fold(innermost.into(), wrap)));
+        call(&rules, Stage::Create, &Value::Null, &config).map(drop).map_err(|it| it.to_string())
+    };
+    assert_eq!(nested(2, "x0 == x1"), Ok(()));
+    assert!(nested(4, "x0 == x3").unwrap_err().contains("too many steps"));
+    assert!(nested(2, "length([config.tags]) == 0").unwrap_err().contains("too many steps"));
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::messages::RuleEffect;
 use crate::rules::compare::equal;
+use crate::rules::condition::Budget;
 use crate::rules::inputs::{Input, Inputs};
 use crate::rules::kinds::{Action, Edit};
 use crate::rules::route::Target;
@@ -21,6 +22,7 @@ pub struct CallEdits<'a> {
     pub(super) passes: Vec<Pass<'a>>,
     pub(super) queues: Vec<&'a Arc<Rule>>,
     pub(super) relays: Vec<&'a Arc<Rule>>,
+    pub(super) budget: Budget,
 }
 
 /// One edit rule's part in a call.
@@ -42,7 +44,7 @@ impl Rule {
     pub fn concerns(&self, stage: Stage) -> bool {
         let is_on = |stages: &[Stage]| stages.iter().any(|stage| self.on.contains(stage));
         match (&*self.action, stage) {
-            (Action::Advice(_) | Action::KeepState(_), _) => false,
+            (Action::Advice(_) | Action::KeepState(_) | Action::IgnoreBuiltin, _) => false,
             (Action::Edit(_) | Action::Reject(_), Stage::Plan) => {
                 is_on(&[Stage::Plan, Stage::Create, Stage::Update, Stage::Delete])
             }

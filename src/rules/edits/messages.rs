@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::protocol::Diagnostic;
 use crate::rules::error::RuleError;
+use crate::rules::files::FILE_NAME;
 use crate::rules::route::WHOLE_VALUE;
 use crate::rules::rule::Rule;
 use crate::value::Path;
@@ -39,7 +40,7 @@ impl RuleEffect {
             ),
             None => "tfbrace sends the provider these calls one at a time.".to_owned(),
         };
-        let summary = format!("tfbrace applies {rule} to {}", subject_name(rule));
+        let summary = format!("tfbrace applies {rule} to {}", rule.subject());
         Diagnostic::warning(summary, format!("{deed}\n\n{}", rule.signature())).at(path)
     }
 }
@@ -55,17 +56,24 @@ impl RuleRefusal {
 
     pub fn diagnostic(&self) -> Diagnostic {
         let Self { rule, path, reason } = self;
-        let summary = format!("tfbrace refused {}: {rule}", subject_name(rule));
-        Diagnostic::error(summary, format!("{reason}\n\n{}", rule.signature())).at(path)
+        let summary = format!("tfbrace refused {}: {rule}", rule.subject());
+        let way_out = if rule.origin.is_builtin() { way_out(rule) } else { String::new() };
+        Diagnostic::error(summary, format!("{reason}\n\n{}{way_out}", rule.signature())).at(path)
     }
+}
+
+/// The block is indented, so that the CLI does not wrap it.
+fn way_out(rule: &Rule) -> String {
+    let Rule { provider, scope, .. } = rule;
+    let label = rule.route.as_ref().map(|route| format!("\"{route}\" ")).unwrap_or_default();
+    format!(
+        "\n\nIf it is wrong here, or a rule of your own cures the crash, add this to {FILE_NAME}:\n\n  \
+        provider {provider:?} {{\n    {scope} {{\n      ignore_builtin {label}{{}}\n    }}\n  }}"
+    )
 }
 
 impl std::fmt::Display for RuleRefusal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.diagnostic().fmt(f)
     }
-}
-
-fn subject_name(rule: &Rule) -> &str {
-    rule.scope.type_name().unwrap_or("the provider's configuration")
 }

@@ -9,8 +9,10 @@ mod reply;
 mod request;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod undecided;
 
 pub use self::call::CallEdits;
 pub use self::messages::{RuleEffect, RuleRefusal};
 pub use self::reply::{ReplyContext, Restored};
+pub use self::trial::would_act;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::call::{CallEdits, Pass};
 use super::messages::RuleRefusal;
 use super::proposal;
-use crate::rules::condition::Facts;
+use crate::rules::condition::{Budget, Facts};
 use crate::rules::inputs::{Input, Inputs};
 use crate::rules::kinds::{Action, Edit, Place};
 use crate::rules::route::{Target, WHOLE_VALUE};
@@ -24,8 +24,8 @@ impl<'a> CallEdits<'a> {
         values: Inputs,
     ) -> Result<Self, RuleRefusal> {
         let (original, sent) = (values.clone(), values);
-        let (passes, queues, relays) = Default::default();
-        let mut edits = Self { schema, stage, original, sent, passes, queues, relays };
+        let (passes, queues, relays, budget) = Default::default();
+        let mut edits = Self { schema, stage, original, sent, passes, queues, relays, budget };
         for rule in rules.iter().filter(|rule| rule.concerns(stage)) {
             match rule.bind(schema) {
                 Ok(target) => edits.apply(rule, target)?,
@@ -73,7 +73,7 @@ impl<'a> CallEdits<'a> {
     }
 
     fn holds(&self, rule: &Arc<Rule>) -> Result<bool, RuleRefusal> {
-        judge(rule, self.variables(&Value::Null), self.original.get(Input::Config))
+        judge(rule, self.variables(&Value::Null), self.original.get(Input::Config), &self.budget)
             .map_err(|reason| RuleRefusal::new(rule, Path::default(), reason))
     }
 
@@ -81,7 +81,8 @@ impl<'a> CallEdits<'a> {
     /// resource, undoing would hide drift.
     fn finds_earlier_edits(&self, rule: &Rule, edit: &dyn Edit) -> bool {
         let (state, null) = (self.original.get(Input::Prior), &Value::Null);
-        let held = |prior| judge(rule, [prior, state, state, null], state) == Ok(true);
+        let held =
+            |prior| judge(rule, [prior, state, state, null], state, &self.budget) == Ok(true);
         self.stage == Stage::Read
             && matches!(rule.scope, Scope::Resource(_))
             // A condition on a change can no longer be told, but what was hidden is in the state.
@@ -95,7 +96,8 @@ impl<'a> CallEdits<'a> {
         }
         let config = [Some(self.original.get(Input::Config))];
         let outcome = self.walk(rule).rewrite(subject, config, |value, [config]| {
-            let holds = judge(rule, self.variables(value), config.unwrap_or(&Value::Null))?;
+            let holds =
+                judge(rule, self.variables(value), config.unwrap_or(&Value::Null), &self.budget)?;
             if holds { Err(message.to_owned()) } else { Ok(None) }
         });
         outcome.map(drop).map_err(|(path, reason)| RuleRefusal::new(rule, path, reason))
@@ -151,14 +153,19 @@ impl Rule {
     /// Whether the rule lets this state stand, now that its refresh has hit that crash.
     pub fn keeps(&self, state: &Value, fingerprint: &str) -> Result<bool, String> {
         let is_named = matches!(&*self.action, Action::KeepState(it) if it.covers(fingerprint));
-        Ok(is_named && judge(self, [state, state, state, &Value::Null], state)?)
+        Ok(is_named && judge(self, [state, state, state, &Value::Null], state, &Budget::default())?)
     }
 }
 
 /// `config` is the configuration's part in what is judged.
-fn judge(rule: &Rule, variables: [&Value; 4], config: &Value) -> Result<bool, String> {
+fn judge(
+    rule: &Rule,
+    variables: [&Value; 4],
+    config: &Value,
+    budget: &Budget,
+) -> Result<bool, String> {
     let Some(when) = &rule.when else { return Ok(true) };
-    when.holds(&Facts { variables, unknown_is_unset: config.is_wholly_known() })
+    when.holds(&Facts { variables, unknown_is_unset: config.is_wholly_known(), budget })
 }
 
 fn others(values: &Inputs, own: Input) -> Others<'_, 3> {

@@ -66,6 +66,15 @@ impl Advice {
         self.error.is_some()
     }
 
+    /// What it looks for, in a few words.
+    pub fn topic(&self) -> String {
+        match (&self.function, self.panic.as_ref().or(self.error.as_ref())) {
+            (Some(function), Some(text)) => format!("{text:?} in {function}"),
+            (Some(function), None) => format!("a crash in {function}"),
+            (None, text) => format!("{:?}", text.map_or("", String::as_str)),
+        }
+    }
+
     pub fn matches_error(&self, text: &str) -> bool {
         self.error.as_ref().is_some_and(|part| text.contains(part))
     }

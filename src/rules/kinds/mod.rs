@@ -7,6 +7,7 @@ mod drop_empty;
 mod edit;
 mod equivalent;
 mod fill;
+mod ignore_builtin;
 mod keep_state;
 mod reject;
 mod serialize;
@@ -40,6 +41,7 @@ pub(super) static KINDS: &[(RuleKind, Parser)] = &[
     (serialize::KIND, |it| serialize::parse(it).map(Action::Serialize)),
     (api_reply::KIND, |it| api_reply::parse(it).map(|api| Action::ApiReply(api.into()))),
     (keep_state::KIND, |it| keep_state::parse(it).map(Action::KeepState)),
+    (ignore_builtin::KIND, |_| Ok(Action::IgnoreBuiltin)),
     (advice::KIND, |it| advice::parse(it).map(|advice| Action::Advice(advice.into()))),
 ];
 
@@ -51,6 +53,7 @@ pub enum Action {
     Serialize(Serialize),
     ApiReply(Box<ApiReply>),
     KeepState(KeepState),
+    IgnoreBuiltin,
     Advice(Box<Advice>),
 }
 

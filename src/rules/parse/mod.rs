@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use hcl_edit::structure::{Block, Body};
 
-use super::condition::Condition;
+use super::condition::{Condition, Patterns};
 use super::conflict;
 use super::error::{Mistake, Origin, RuleError, RuleFile};
 use super::kinds::{KINDS, Labels, RuleKind};
@@ -49,15 +49,15 @@ pub(super) fn parse(mut source: RuleFile) -> Result<Vec<Arc<Rule>>, RuleError> {
     }
     Settings::new(&body, file.clone(), &["format_version"])?;
 
-    let mut rules = Vec::new();
+    let mut parsed = Parsed::default();
     for block in body.blocks() {
         if !block.has_ident("provider") {
             return Err(misplaced(block, &file, "block", ["provider"]));
         }
-        provider(block, &file, &mut rules)?;
+        provider(block, &file, &mut parsed)?;
     }
-    conflict::check(&rules)?;
-    Ok(rules)
+    conflict::check(&parsed.rules)?;
+    Ok(parsed.rules)
 }
 
 fn syntax(file: &Origin, error: &hcl_edit::parser::Error) -> RuleError {
@@ -78,14 +78,21 @@ fn syntax(file: &Origin, error: &hcl_edit::parser::Error) -> RuleError {
     Origin { source: file.source.clone(), span: offset..offset + 1 }.error(error.message(), hint)
 }
 
+/// What the file has held so far.
+#[derive(Default)]
+struct Parsed {
+    rules: Vec<Arc<Rule>>,
+    patterns: Patterns,
+}
+
 /// What a rule inherits from the blocks around it.
 struct Context<'a> {
-    providers: &'a [String],
+    providers: &'a [(String, Origin)],
     versions: &'a Versions,
     scopes: Vec<(Scope, Origin)>,
 }
 
-fn provider(block: &Block, file: &Origin, rules: &mut Vec<Arc<Rule>>) -> Result<(), RuleError> {
+fn provider(block: &Block, file: &Origin, parsed: &mut Parsed) -> Result<(), RuleError> {
     let header = file.of(&block.ident);
     let hint = "name the provider by its source, as in `provider \"hashicorp/aws\" {`";
     if block.labels.is_empty() {
@@ -97,7 +104,7 @@ fn provider(block: &Block, file: &Origin, rules: &mut Vec<Arc<Rule>>) -> Result<
             !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
         };
         if (2..=3).contains(&parts.len()) && parts.iter().all(is_name) {
-            Ok(label.as_str().to_lowercase())
+            Ok((label.as_str().to_lowercase(), file.of(label)))
         } else {
             Err(file.of(label).error("this is not a provider's source", hint))
         }
@@ -111,9 +118,9 @@ fn provider(block: &Block, file: &Origin, rules: &mut Vec<Arc<Rule>>) -> Result<
         if SCOPES.contains(&inner.ident.as_str()) {
             let context = context(scopes(inner, file)?);
             Settings::new(&inner.body, file.of(&inner.ident), &[])?;
-            inner.body.blocks().try_for_each(|block| rule(block, &context, file, rules))?;
+            inner.body.blocks().try_for_each(|block| rule(block, &context, file, parsed))?;
         } else if inner.has_ident("advice") {
-            rule(inner, &context(vec![(Scope::Provider, header.clone())]), file, rules)?;
+            rule(inner, &context(vec![(Scope::Provider, header.clone())]), file, parsed)?;
         } else {
             return Err(misplaced(inner, file, "block", SCOPES.into_iter().chain(["advice"])));
         }
@@ -153,7 +160,7 @@ fn rule(
     block: &Block,
     context: &Context,
     file: &Origin,
-    rules: &mut Vec<Arc<Rule>>,
+    Parsed { rules, patterns }: &mut Parsed,
 ) -> Result<(), RuleError> {
     let Some((kind, parse_action)) = KINDS.iter().find(|(kind, _)| block.has_ident(kind.name))
     else {
@@ -167,12 +174,12 @@ fn rule(
     let on = stages(kind, &context.scopes[0].0, &settings)?;
     let action = Arc::new(parse_action(&settings)?);
     let when = (settings.expression("when"))
-        .map(|when| Condition::compile(when, &header, kind.has_value).map(Arc::new))
+        .map(|when| Condition::compile(when, &header, kind.has_value, patterns).map(Arc::new))
         .transpose()?;
     let (quiet, versions) = (settings.flag("quiet")?, versions(&settings, context.versions)?);
     let notes = Arc::new(notes(&settings)?);
 
-    for provider in context.providers {
+    for (provider, provider_origin) in context.providers {
         for (scope, scope_origin) in &context.scopes {
             for (route, origin) in &routes {
                 if rules.len() == MAX_RULES {
@@ -192,6 +199,7 @@ fn rule(
                     kind,
                     when: when.clone(),
                     scope_origin: scope_origin.clone(),
+                    provider_origin: provider_origin.clone(),
                 }));
             }
         }

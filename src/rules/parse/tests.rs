@@ -144,6 +144,15 @@ fn rules_that_contradict_each_other_are_refused_unless_they_never_meet() {
 }
 
 #[test]
+fn keep_state_takes_a_fingerprint_and_cannot_be_quiet() {
+    assert!(mistake(&file("keep_state {}")).contains("needs `crash`"));
+    assert!(mistake(&file("keep_state { crash = \"0123\" }")).contains("12 hexadecimal digits"));
+    assert!(mistake(&file("keep_state { quiet = true }")).contains("unknown setting `quiet`"));
+    let for_data = file("keep_state { crash = \"0123456789ab\" }").replace("resource", "data");
+    assert!(mistake(&for_data).contains("does not work in data"));
+}
+
+#[test]
 fn what_is_too_large_or_too_deep_is_refused_in_a_short_message() {
     const MANY: usize = 50_000;
     let labels: String = (0..MANY).map(|n| format!("\"a{n}\" ")).collect();
