@@ -121,11 +121,7 @@ impl Report {
         secrets: &Secrets,
         executable: Option<&Executable>,
     ) -> Self {
-        let mut masked = trace.clone();
-        masked.message = match trace.is_runtime_error() {
-            true => super::secrets::printable(&trace.message),
-            false => secrets.mask(&trace.message, executable),
-        };
+        let masked = Trace { message: secrets.mask(&trace.message, executable), ..trace.clone() };
         Self { trace: Some(masked), ..Self::new(provider, trace.fingerprint()) }
     }
 

@@ -71,15 +71,14 @@ fn a_report_of_format_1_opens_even_with_newer_fields() {
 #[test]
 fn the_fingerprint_is_taken_before_masking() {
     let secrets = Secrets::default();
-    secrets.remember_bytes(b"hunter2");
     let panic = trace("bad token hunter2", &["login"]);
     let report = Report::of_trace(crash().provider, &panic, &secrets, None);
     assert_eq!(report.fingerprint, panic.fingerprint());
-    assert_eq!(report.trace.unwrap().message, "bad token ***");
+    assert_eq!(report.trace.unwrap().message, "***");
 
     let exit = Exit { status: "exit status 1".into(), fatal_line: Some("no hunter2".into()) };
     let report = Report::of_exit(crash().provider, exit, &secrets, None);
-    assert_eq!(report.exit.unwrap().fatal_line.unwrap(), "no ***");
+    assert_eq!(report.exit.unwrap().fatal_line.unwrap(), "***");
 }
 
 #[test]

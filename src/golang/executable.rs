@@ -47,6 +47,10 @@ impl Executable {
         copy.make_read_only().map(Self)
     }
 
+    pub(super) fn file(&self) -> &[u8] {
+        &self.0
+    }
+
     /// `None` for a script, or any other file that is no program.
     pub fn image(&self) -> Option<Image<'_>> {
         object::File::parse(&*self.0).ok().map(Image)
@@ -112,6 +116,14 @@ impl<'a> Image<'a> {
     pub fn section(&self, name: &str) -> Option<Region<'a>> {
         let section = self.0.section_by_name(name)?;
         Some(Region { address: section.address(), bytes: section.data().ok()? })
+    }
+
+    /// A Mach-O file has several sections of one name.
+    pub(super) fn sections_named(&self, names: &[&str]) -> Vec<Region<'a>> {
+        let named = self.0.sections().filter(|it| it.name().is_ok_and(|it| names.contains(&it)));
+        named
+            .filter_map(|it| Some(Region { address: it.address(), bytes: it.data().ok()? }))
+            .collect()
     }
 
     /// The addresses of a section, which need have no bytes in the file.

@@ -4,6 +4,7 @@ mod executable;
 mod functions;
 mod literals;
 mod relocations;
+mod strings;
 
 pub use self::executable::{Executable, Image, Literal, Region};
 pub use self::functions::{Function, FunctionTable};

@@ -1,10 +1,11 @@
 //! One call from the CLI.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, header, request};
+use http_body_util::BodyExt as _;
 use http_body_util::combinators::UnsyncBoxBody;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
@@ -44,7 +45,10 @@ pub struct Streams {
     headers: Mutex<Option<oneshot::Sender<HeaderMap>>>,
     frames: mpsc::Sender<Bytes>,
     has_answered: AtomicBool,
+    observer: OnceLock<Observer>,
 }
+
+type Observer = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 impl Call {
     /// A call of tfbrace's own, with an empty request.
@@ -142,7 +146,21 @@ impl Streams {
         let (headers, headers_out) = oneshot::channel();
         let (frames, frames_out) = mpsc::channel(1);
         let (requests, headers) = (requests.into(), Some(headers).into());
-        (Self { requests, headers, frames, has_answered: false.into() }, headers_out, frames_out)
+        let (has_answered, observer) = (false.into(), OnceLock::new());
+        (Self { requests, headers, frames, has_answered, observer }, headers_out, frames_out)
+    }
+
+    /// Shows the observer the bytes that pass in either direction. Call it once, before sending.
+    pub fn observe(&self, observer: impl Fn(&[u8]) + Send + Sync + 'static) {
+        let observer = self.observer.get_or_init(|| Arc::new(observer)).clone();
+        let mut requests = self.requests.lock();
+        *requests = requests.take().map(|body| {
+            let observed = body.map_frame(move |frame| {
+                frame.data_ref().inspect(|bytes| observer(bytes));
+                frame
+            });
+            observed.boxed_unsync()
+        });
     }
 
     /// Only the first headers count, if the call is sent again.
@@ -154,6 +172,7 @@ impl Streams {
     }
 
     pub async fn send_frame(&self, frame: Bytes) {
+        self.observer.get().inspect(|observer| observer(&frame));
         self.has_answered.store(true, Ordering::Relaxed);
         let _ = self.frames.send(frame).await;
     }

@@ -158,7 +158,7 @@ methods! {
         reply: &[(State, 1), (Private, 2)], errors: In(3),
     }
     ImportResourceState(Resource, "importing") {
-        request: &[(Other, 2), (Other, 4)], errors: In(2), repeatable: true,
+        request: &[(Other, 2), (Other, 4)], reply: &[(Other, 1)], errors: In(2), repeatable: true,
     }
     MoveResourceState(Resource, "moving state into") {
         name_field: 5, request: &[(RawState, 4), (Private, 6)], reply: &[(State, 1), (Private, 3)],

@@ -1,11 +1,11 @@
-//! Holds what crosses the wire to the schema, and remembers its values so that they can be masked.
+//! Names a value of the wrong type by its path, and shows what crosses the wire to the masking.
 
 use std::sync::Arc;
 
 use super::salvage::salvage;
 use super::{Concern, Next};
 use crate::crash::Secrets;
-use crate::protocol::{Call, Diagnostic, Message, Operation, Reply, Rpc, Severity, Slot, dynamic};
+use crate::protocol::{Call, Diagnostic, Message, Operation, Reply, Rpc, Slot, dynamic};
 use crate::value::{DecodeError, Schema};
 
 pub struct Check {
@@ -14,73 +14,51 @@ pub struct Check {
 
 impl Concern for Check {
     async fn handle(&self, call: Call, next: &Next) -> Reply {
-        let is_lasting = call.rpc() == Rpc::ConfigureProvider;
-        let mismatch =
-            self.inspect(&call.message, call.method.request, call.schema.as_deref(), is_lasting);
+        self.remember(&call.message, call.method.request);
+        if let Some(streams) = &call.streams {
+            let secrets = self.secrets.clone();
+            streams.observe(move |bytes| secrets.remember_phrases(bytes));
+        }
         // Only the provider knows whether it can cope, so the request goes on unchanged.
         let mut reply = next.send(call.clone()).await;
-        if let Some(error) = mismatch {
-            reply.push(&request_mismatch(&error, reply.is_error()));
+        reply.message.iter().for_each(|message| self.remember(message, reply.method.reply));
+
+        let Some(schema) = &call.schema else { return reply };
+        if reply.is_error()
+            && let Some(error) = mismatch(&call.message, call.method.request, schema)
+        {
+            reply.push(&request_mismatch(&error));
         }
-        let mismatch = (reply.message.as_ref()).and_then(|message| {
-            self.inspect(message, reply.method.reply, call.schema.as_deref(), false)
-        });
-        match (mismatch, &call.schema) {
-            (Some(error), Some(schema)) if call.rpc() == Rpc::ApplyResourceChange => {
-                keep_in_state(&call, reply, schema, &error)
-            }
-            _ => reply,
+        let new_state = reply.message.as_ref().filter(|_| call.rpc() == Rpc::ApplyResourceChange);
+        match new_state.and_then(|message| mismatch(message, reply.method.reply, schema)) {
+            Some(error) => keep_in_state(&call, reply, schema, &error),
+            None => reply,
         }
     }
 }
 
 impl Check {
-    /// The first value that certainly does not have the schema's type.
-    fn inspect(
-        &self,
-        message: &Message,
-        slots: &[(Slot, u32)],
-        schema: Option<&Schema>,
-        is_lasting: bool,
-    ) -> Option<DecodeError> {
-        let secrets = &self.secrets;
-        let mut mismatch = None;
-        let mut previous = None;
-        for (slot, field) in
-            slots.iter().flat_map(|&(slot, n)| message.repeated(n).map(move |f| (slot, f)))
-        {
-            // A prior state and its plan are often the same bytes.
-            if previous.replace(field.clone()).as_ref() == Some(&field) {
-                continue;
-            }
-            match schema
-                .filter(|_| slot.is_typed())
-                .map(|schema| dynamic::decode(&field, &schema.ty))
-            {
-                Some(Ok(value)) if is_lasting => secrets.pin(&value),
-                Some(Ok(value)) => secrets.remember(&value),
-                undecoded => {
-                    secrets.remember_bytes(field.as_ref());
-                    mismatch = mismatch
-                        .or(undecoded.and_then(Result::err).filter(DecodeError::is_mismatch));
-                }
-            }
-        }
-        mismatch
+    fn remember(&self, message: &Message, slots: &[(Slot, u32)]) {
+        let fields = slots.iter().flat_map(|&(_, number)| message.repeated(number));
+        fields.for_each(|field| self.secrets.remember_phrases(field.as_ref()));
     }
 }
 
-fn request_mismatch(error: &DecodeError, has_failed: bool) -> Diagnostic {
+/// The first value that certainly does not have the schema's type.
+fn mismatch(message: &Message, slots: &[(Slot, u32)], schema: &Schema) -> Option<DecodeError> {
+    let typed = slots.iter().filter(|(slot, _)| slot.is_typed());
+    let mut values = typed.flat_map(|&(_, number)| message.repeated(number));
+    values.find_map(|value| {
+        dynamic::decode(&value, &schema.ty).err().filter(DecodeError::is_mismatch)
+    })
+}
+
+fn request_mismatch(error: &DecodeError) -> Diagnostic {
     let detail = format!(
         "A value that the CLI sent does not have the type in the provider's schema, at {error}.\n\n\
          It was passed on unchanged. Run `init` again, so that both use the same provider version."
     );
-    let severity = if has_failed { Severity::Error } else { Severity::Warning };
-    Diagnostic {
-        severity,
-        ..Diagnostic::error("Request does not match the provider's schema", detail)
-    }
-    .at(&error.path)
+    Diagnostic::error("Request does not match the provider's schema", detail).at(&error.path)
 }
 
 /// Given a new state of the wrong type, some CLIs forget the resource, and all lose its private data.
@@ -110,4 +88,49 @@ fn keep_in_state(call: &Call, mut reply: Reply, schema: &Schema, error: &DecodeE
     }
     reply.push(&diagnostic.at(&error.path));
     reply
+}
+
+#[cfg(test)]
+mod tests {
+    use bytes::Bytes;
+    use http_body_util::{BodyExt as _, Full};
+
+    use super::*;
+    use crate::protocol::{Streams, Version};
+    use crate::value::{Block, Field, Type, Value};
+
+    #[tokio::test]
+    async fn a_request_that_fails_is_checked_against_the_schema() {
+        let mut call = Call::new(Rpc::ValidateResourceConfig, Version::V6);
+        let fields = [("tags".into(), Field::of(Type::List(Type::String.into())))].into();
+        call.schema = Some(Schema::new(0, Block { fields }).into());
+        call.set_value(Slot::Config, &Value::object([("tags".into(), "one".into())]));
+        let refuse = Next::from_fn(|call: Call| async move {
+            Reply::error(call.method, &Diagnostic::error("cannot decode", ""))
+        });
+        let errors = Check { secrets: Arc::default() }.handle(call, &refuse).await.errors();
+        assert_eq!(errors[1].path.to_string(), "tags");
+    }
+
+    /// The values look like types, which are shown without an executable to consult.
+    #[tokio::test]
+    async fn what_a_state_store_writes_and_reads_is_masked() {
+        let (written, read) = ("[]interface {}", "[]struct {}");
+        let body = Full::new(Bytes::from(written)).map_err(|never| match never {});
+        let (streams, _headers, _frames) = Streams::new(Some(body.boxed_unsync()));
+        let mut call = Call::new(Rpc::WriteStateBytes, Version::V6);
+        call.streams = Some(streams.into());
+        let provider = Next::from_fn(move |call: Call| async move {
+            let streams = call.streams.unwrap();
+            let requests = streams.requests.lock().take().unwrap();
+            assert_eq!(requests.collect().await.unwrap().to_bytes(), written);
+            streams.send_frame(read.into()).await;
+            Reply::ok(call.method, Message::default())
+        });
+        let check = Check { secrets: Arc::default() };
+        let masked = || [written, read].map(|text| check.secrets.mask(text, None));
+        assert_eq!(masked(), [written, read]);
+        check.handle(call, &provider).await;
+        assert_eq!(masked(), ["***"; 2]);
+    }
 }

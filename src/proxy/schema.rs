@@ -38,7 +38,9 @@ impl Concern for Catalog {
             }
             _ => {}
         }
-        if call.method.request.iter().chain(call.method.reply).any(|(slot, _)| slot.is_typed()) {
+        let mut slots = call.method.request.iter().chain(call.method.reply);
+        // If an import crashes, its message may name the type's attributes.
+        if slots.any(|(slot, _)| slot.is_typed()) || call.rpc() == Rpc::ImportResourceState {
             call.schemas = self.schemas(&call, next).await;
             let name = call.type_name().unwrap_or_default();
             call.schema = call.schemas.as_ref().and_then(|all| all.get(call.method.subject, name));

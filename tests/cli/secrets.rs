@@ -3,8 +3,11 @@
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::json;
+use tfbrace::crash::Secrets;
+use tfbrace::golang::Executable;
 
 use crate::crash::{LIST, PING};
 use crate::support::{self, Cli, Project, Provider, object};
@@ -130,6 +133,101 @@ fn other_deaths_and_streams_leak_none() {
         "apply -auto-approve -invoke=action.faulty_ping.a",
     );
     crash_leaks_nothing(&project, "listed", "repeat", "query");
+}
+
+/// The message of the one report, which the error must show too. The report is then deleted.
+#[track_caller]
+fn message_after(project: &Project, point: &str, act: &str, command: &str) -> String {
+    project.api.reset();
+    project.api.fault(point, act);
+    let crash = project.guarded(command).explained_a_crash();
+    let message = project.reports()[0]["trace"]["message"].as_str().unwrap().to_owned();
+    crash.says(&message);
+    fs::remove_dir_all(project.dir.join(".tfbrace")).unwrap();
+    message
+}
+
+const REPLY_MASKED: &str = "unexpected reply from the server: ***";
+
+#[test]
+fn a_secret_that_only_the_api_knew_is_masked_and_the_providers_words_are_shown() {
+    let project = Project::new(Cli::tofu(), Provider::faulty(5), &object("a", ""));
+    let message = |act: &str| message_after(&project, "create", act, "apply -auto-approve");
+    // The last two are in the executable, as a constant and as a part of one.
+    for act in ["plain:hunter2", "runes:pw", "base32:hunter2", "plain:password", "plain:the server"]
+    {
+        assert_eq!(message(&format!("quote:{act}")), REPLY_MASKED, "{act}");
+    }
+    assert_eq!(
+        message("quote:wrapped:hunter2"),
+        r#"renewing "***" gave status 403 as *url.URL: the server refused the session"#
+    );
+}
+
+#[test]
+fn a_value_from_another_call_or_a_stream_is_masked_although_the_provider_has_the_same_text() {
+    const OWN: &str = "a panic on request";
+    let project = Project::new(Cli::terraform(), Provider::faulty(6), &object("a", ""));
+    let (quote, apply) = (&format!("quote:plain:{OWN}"), "apply -auto-approve");
+    assert!(message_after(&project, "create", quote, apply).ends_with(OWN));
+    project.write("data.tf", format!("data \"faulty_echo\" \"d\" {{ name = {OWN:?} }}"));
+    assert_eq!(message_after(&project, "create", quote, apply), REPLY_MASKED);
+
+    // The first result's display name is "passed list".
+    project.write("main.tfquery.hcl", LIST);
+    project.write("data.tf", "");
+    let quote = "quote:plain:passed list";
+    assert!(message_after(&project, "list", quote, "query").ends_with("passed list"));
+    assert_eq!(message_after(&project, "listed", quote, "query"), REPLY_MASKED);
+}
+
+#[test]
+fn a_crash_in_an_import_shows_the_attributes_of_the_schema_and_no_others() {
+    let project = Project::new(Cli::terraform(), Provider::faulty(6), &object("a", ""));
+    let act = |name| format!(r#"panic:tftypes.Object["{name}":tftypes.String]"#);
+    for (name, shown) in [("labels", "labels"), ("hunter2", "***")] {
+        let message = message_after(&project, "import", &act(name), "import faulty_object.a a");
+        assert_eq!(format!("panic:{message}"), act(shown));
+    }
+}
+
+#[test]
+fn the_providers_log_has_the_whole_trace() {
+    let mut project = Project::new(Cli::tofu(), Provider::faulty(5), &object("a", ""));
+    project.api.fault("create", "quote:plain:hunter2");
+    project
+        .guarded("apply -auto-approve")
+        .failed()
+        .says("TF_LOG_PROVIDER=debug")
+        .never_says("hunter2");
+    project.set_env("TF_LOG_PROVIDER", "debug");
+    project.guarded("apply -auto-approve").failed().says("server: hunter2").says("quotes.go");
+    project.tfbrace("install fixtures/faulty").passed();
+    project.stock("apply -auto-approve").failed().says("server: hunter2").says("quotes.go");
+}
+
+#[test]
+#[ignore = "run by make test-field"]
+fn constants_are_found_in_programs_for_other_systems_and_processors() {
+    let folder = tempfile::tempdir().unwrap();
+    for (os, cpu, mode) in [
+        ("linux", "amd64", "pie"),
+        ("linux", "arm64", "exe"),
+        ("darwin", "arm64", "pie"),
+        ("windows", "amd64", "exe"),
+    ] {
+        let program = folder.path().join(format!("{os}-{cpu}"));
+        let mut go = Command::new(support::tool("go"));
+        go.args(["build", "-buildmode", mode, "-ldflags=-s -w", "-o"]).arg(&program);
+        go.arg("./suspects/plain").current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures"));
+        assert!(go.envs([("GOOS", os), ("GOARCH", cpu)]).status().unwrap().success());
+        let executable = Executable::open(&program).unwrap();
+        // Go's runtime has the first constant in its data, and loads the others in its code.
+        let known =
+            "makeslice: cap out of range: runtime error: hash of unhashable type: runtime.g";
+        let masked = Secrets::default().mask(&format!("{known}: hunter2"), Some(&executable));
+        assert_eq!(masked, format!("{known}: ***"), "{os}/{cpu}");
+    }
 }
 
 #[test]

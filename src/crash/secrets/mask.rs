@@ -1,152 +1,180 @@
-//! Decides which words of a message are remembered values, and which are the provider's own.
+//! Decides which parts of a message are shown. All else becomes a mask.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use regex::Regex;
 
-use super::memory::EDGE;
-use super::{encodings, patterns};
+use super::constants::{self, Match};
+use super::memory::Values;
+use super::{MASK, type_names};
+use crate::crash::trace::{Class, Trace};
+use crate::value::Name;
 
-/// So many bytes in common with any part of a value are no accident.
-const FRAGMENT: usize = 8;
-/// The shortest value that is found inside a longer word, and the shortest part of a value.
-const SHORT: usize = 4;
-/// How much of the text beside a word must be in the executable with it.
-const CONTEXT: usize = 5;
+/// A longer number may be an account's, or a PIN.
+const MAX_DIGITS: usize = 3;
 
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)[\p{Alphabetic}\p{N}]+|.").expect("a valid pattern"));
+/// Text that is not known, as the value in it and the punctuation that sets that apart.
+static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
+    let value = r#"(?:"(.*?)"|'(.*?)'|\{(.*?)\}|(.*?))"#;
+    Regex::new(&format!(r"(?s)^(?:[:,;]?\s+)?{value}(?:[:,;]?\s+)?$")).expect("a valid pattern")
+});
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    Kept,
-    /// Punctuation that goes with the word beside it.
-    Follows,
-    Hidden,
+pub struct Knowledge<'a> {
+    /// String constants of the executable.
+    pub constants: Vec<&'a str>,
+    /// Types of the executable, such as `schema.Set`.
+    pub types: BTreeSet<&'a str>,
+    /// Resource types and attributes.
+    pub names: BTreeSet<Name>,
+    /// What crossed the wire.
+    pub values: Values,
 }
 
-/// `known` holds the remembered entries, each between two edges.
-pub fn mask(text: &str, known: Vec<u8>, has_forgotten: bool, constants: &[u8]) -> String {
-    let mut is_hit = vec![has_forgotten; text.len()];
-    for range in hits(text.as_bytes(), known) {
-        is_hit[range].fill(true);
-    }
-    let tokens: Vec<_> = TOKEN.find_iter(text).map(|token| token.range()).collect();
-    let is_word = |token: &Range<usize>| text[token.clone()].starts_with(char::is_alphanumeric);
-    let mut verdicts = vec![Verdict::Kept; tokens.len()];
-    let mut own = Search::default();
-    for (index, token) in tokens.iter().enumerate() {
-        if is_hit[token.clone()].contains(&true) {
-            verdicts[index] = if is_word(token) { Verdict::Hidden } else { Verdict::Follows };
-            if is_word(token) {
-                contexts(text.as_bytes(), token).for_each(|context| own.add(context, index));
-            }
-        }
-    }
-    // A value may be all punctuation.
-    let mut start = 0;
-    for run in verdicts.clone().chunk_by(|a, b| (*a == Verdict::Kept) == (*b == Verdict::Kept)) {
-        if run.len() >= SHORT && run.iter().all(|verdict| *verdict == Verdict::Follows) {
-            verdicts[start] = Verdict::Hidden;
-        }
-        start += run.len();
-    }
-    own.found_in(constants).for_each(|index| verdicts[index] = Verdict::Kept);
-
-    let judged: Vec<_> = tokens.into_iter().zip(verdicts).collect();
-    let mut hidden: Vec<_> = (judged.split(|(_, verdict)| *verdict == Verdict::Kept))
-        .filter(|run| run.iter().any(|(_, verdict)| *verdict == Verdict::Hidden))
-        .map(|run| trimmed(text, run[0].0.start..run[run.len() - 1].0.end))
-        .collect();
-    // What is quoted is one value, even if only a part of it was recognised.
-    let overlaps = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
-    let quoted = patterns::quoted(text).filter(|q| hidden.iter().any(|range| overlaps(q, range)));
-    hidden.extend(quoted.collect::<Vec<_>>());
-    hidden.extend(patterns::always(text));
-    patterns::hide(text, hidden)
+struct Message<'a> {
+    text: &'a str,
+    known: &'a Knowledge<'a>,
+    /// For each byte.
+    is_shown: Vec<bool>,
+    /// Where a format says that a type's name starts.
+    type_starts: BTreeSet<usize>,
 }
 
-/// The places where the text, or something that it encodes, repeats a known value.
-fn hits(text: &[u8], mut known: Vec<u8>) -> Vec<Range<usize>> {
-    let mut decoded = Vec::new();
-    encodings::decode(&known, &mut |_, plain| decoded.extend([&[EDGE], plain, &[EDGE]].concat()));
-    known.extend(decoded);
-    known = folded(&known);
+pub fn mask(text: &str, known: &Knowledge<'_>) -> String {
+    // A message has lost the space that a constant had before an empty value.
+    let text = &format!("{text} ");
+    let is_shown = vec![false; text.len()];
+    let mut message = Message { text, known, is_shown, type_starts: BTreeSet::new() };
+    message.show_runtime_wording();
+    message.show_constants();
+    message.show_types();
+    message.render().trim_end().to_owned()
+}
 
-    let (mut literal, mut words) = (Search::default(), Search::default());
-    let mut ask = |view: &[u8], place: &dyn Fn(Range<usize>) -> Range<usize>, shortest_word| {
-        let view = folded(view);
-        for start in 0..view.len() {
-            for end in start + 1..=view.len().min(start + FRAGMENT) {
-                let (part, place) = (&view[start..end], place(start..end));
-                let opens = start == 0 || !is_in_word(view[start - 1]);
-                let closes = view.get(end).is_none_or(|next| !is_in_word(*next));
-                if part.len() == FRAGMENT {
-                    literal.add(part, place);
-                } else if part.len() >= SHORT && opens && closes {
-                    // A value that was cut short at either end, or one word of a longer one.
-                    literal.add(&[&[EDGE], part].concat(), place.clone());
-                    literal.add(&[part, &[EDGE]].concat(), place.clone());
-                    words.add(&[&[EDGE], part, &[EDGE]].concat(), place);
-                } else if part.len() >= SHORT || (opens && closes && part.len() >= shortest_word) {
-                    literal.add(&[&[EDGE], part, &[EDGE]].concat(), place);
+pub fn is_all_runtime_wording(text: &str) -> bool {
+    runtime_error(text).is_some_and(|error| error.message == text)
+}
+
+/// The message of Go's runtime that the text starts with.
+fn runtime_error(text: &str) -> Option<Trace> {
+    Some(Trace::of_message(text.trim_end()))
+        .filter(|error| error.is_runtime_error() && text.starts_with(&error.message))
+}
+
+impl Message<'_> {
+    fn show(&mut self, range: Range<usize>) {
+        self.is_shown[range].fill(true);
+    }
+
+    /// A program that recovers may repeat the runtime's message after words of its own.
+    fn show_runtime_wording(&mut self) {
+        let text = self.text;
+        for start in [0].into_iter().chain(text.match_indices(": ").map(|(at, _)| at + 2)) {
+            let Some(error) = runtime_error(&text[start..]) else { continue };
+            self.show(start..start + error.message.len());
+            if matches!(error.class, Class::IndexOutOfRange | Class::SliceBounds) {
+                let mut at = start;
+                for run in error
+                    .message
+                    .as_bytes()
+                    .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
+                {
+                    self.is_shown[at..at + run.len()].fill(run.len() <= MAX_DIGITS);
+                    at += run.len();
                 }
             }
         }
-    };
-    ask(text, &|range| range, 1);
-    encodings::decode(text, &mut |range, plain| ask(plain, &|_| range.clone(), SHORT - 1));
-
-    let mut found: Vec<_> = literal.found_in(&known).collect();
-    known.iter_mut().filter(|byte| !is_in_word(**byte)).for_each(|byte| *byte = EDGE);
-    found.extend(words.found_in(&known));
-    found
-}
-
-fn is_in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || !byte.is_ascii()
-}
-
-/// Quotes become edges, so that each string in remembered JSON is a value of its own.
-fn folded(text: &[u8]) -> Vec<u8> {
-    text.iter().map(|&byte| if byte == b'"' { EDGE } else { byte.to_ascii_lowercase() }).collect()
-}
-
-/// The word with the text before it, after it, and around it.
-fn contexts<'t>(text: &'t [u8], word: &Range<usize>) -> impl Iterator<Item = &'t [u8]> {
-    let Range { start, end } = *word;
-    (0..=CONTEXT).filter_map(move |left| text.get(start.checked_sub(left)?..end + CONTEXT - left))
-}
-
-fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
-    let part = &text[range.clone()];
-    let start = range.start + part.len() - part.trim_start().len();
-    start..start + part.trim().len()
-}
-
-/// Many needles, each with what follows from finding it, looked for in one pass.
-struct Search<T>(BTreeMap<Vec<u8>, Vec<T>>);
-
-impl<T> Default for Search<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
-
-impl<T> Search<T> {
-    fn add(&mut self, needle: &[u8], meaning: T) {
-        self.0.entry(needle.to_vec()).or_default().push(meaning);
     }
 
-    fn found_in(self, haystack: &[u8]) -> impl Iterator<Item = T> + use<T> {
-        let mut is_found = vec![false; self.0.len()];
-        if !self.0.is_empty() {
-            let automaton = AhoCorasick::new(self.0.keys()).expect("a message has few needles");
-            automaton.find_overlapping_iter(haystack).for_each(|m| is_found[m.pattern()] = true);
+    fn show_constants(&mut self) {
+        for found in constants::matches(self.text, &self.known.constants) {
+            let texts = Vec::from_iter(found.pieces.iter().map(|it| &self.text[it.clone()]));
+            if (!found.is_short() || self.stands_apart(&found))
+                && !self.known.values.has_one_with(&texts)
+            {
+                found.pieces.into_iter().for_each(|piece| self.show(piece));
+                self.type_starts.extend(found.type_starts);
+            }
         }
-        self.0.into_values().zip(is_found).filter(|(_, found)| *found).flat_map(|(all, _)| all)
+    }
+
+    /// Whether the match is more than some words amid unknown ones, as `not found` is in `lost but
+    /// not found here`. A constant that brings its own space may have a value on one side.
+    fn stands_apart(&self, found: &Match) -> bool {
+        let (start, end) = (found.pieces[0].start, found.pieces[found.pieces.len() - 1].end);
+        let (own, before, after) = (&self.text[start..end], &self.text[..start], &self.text[end..]);
+        let (before, after) = (before.trim_end_matches(' '), after.trim_start_matches(' '));
+        let follows_unknown = own.trim_start().starts_with(char::is_alphabetic)
+            && before.ends_with(char::is_alphabetic)
+            && !self.is_shown[before.len() - 1];
+        let precedes_unknown = own.trim_end().ends_with(char::is_alphabetic)
+            && after.starts_with(char::is_alphabetic)
+            && !self.is_shown[self.text.len() - after.len()];
+        match (follows_unknown, precedes_unknown) {
+            (false, false) => true,
+            (true, false) => own.starts_with(' '),
+            (false, true) => own.ends_with(' '),
+            (true, true) => false,
+        }
+    }
+
+    fn show_types(&mut self) {
+        let (text, Knowledge { types, names, values, .. }) = (self.text, self.known);
+        for range in type_names::go_types(text) {
+            let name = &text[range.clone()];
+            let is_type = match name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+                // `string` is a word too.
+                true => self.is_announced_as_type(range.start) && !values.has(name),
+                false => {
+                    type_names::qualified_names(name).iter().all(|it| types.contains(it))
+                        && !values.has_one_with(&[name])
+                }
+            };
+            if is_type {
+                self.show(range);
+            }
+        }
+        for (range, attribute) in type_names::sdk_types(text) {
+            if !values.has_one_with(&[&text[range.clone()]]) {
+                self.show(range);
+                // The attributes of a dynamic value are the user's.
+                let unknown = attribute.filter(|name| !names.contains(&text[name.clone()]));
+                self.is_shown[unknown.unwrap_or_default()].fill(false);
+            }
+        }
+    }
+
+    fn is_announced_as_type(&self, start: usize) -> bool {
+        let before = self.text[..start].trim_end_matches([' ', ':', '\'', '"']);
+        self.type_starts.contains(&start)
+            || before.ends_with("type") && self.is_shown[before.len() - 1]
+    }
+
+    fn render(&self) -> String {
+        let (mut result, mut start) = (String::new(), 0);
+        for run in self.is_shown.chunk_by(|a, b| a == b) {
+            let part = &self.text[start..start + run.len()];
+            let found = UNKNOWN.captures(part).filter(|_| !run[0]);
+            let value = found.and_then(|found| found.iter().skip(1).flatten().next());
+            // A whole message has no known text to say what its number means.
+            let is_alone = run.len() == self.text.len();
+            match value.filter(|it| !it.is_empty() && (is_alone || !self.is_harmless(it.as_str())))
+            {
+                Some(value) => result.extend([&part[..value.start()], MASK, &part[value.end()..]]),
+                None => result += part,
+            }
+            start += run.len();
+        }
+        result
+    }
+
+    /// Whether all that stands between two known texts is a small number, or a name of several
+    /// words from a schema.
+    fn is_harmless(&self, value: &str) -> bool {
+        let digits = value.strip_prefix('-').unwrap_or(value);
+        let is_small = digits.len() <= MAX_DIGITS && digits.bytes().all(|it| it.is_ascii_digit());
+        let is_name = value.contains('_') && self.known.names.contains(value);
+        (is_small || is_name || value == "<nil>") && !self.known.values.has(value)
     }
 }

@@ -1,121 +1,118 @@
-//! Remembers what crossed the wire, to mask it where a crash's message repeats it.
+//! Keeps secrets out of a crash's message, by showing only text that is known to be safe.
+//!
+//! That is what Go's runtime wrote, the string constants of the provider's executable, and the
+//! names of types. Even such text is masked if it was also a value on the wire.
 
-mod encodings;
+mod constants;
 mod mask;
 mod memory;
 mod patterns;
 #[cfg(test)]
 mod tests;
+mod type_names;
+
+use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
 
+use self::mask::Knowledge;
 use self::memory::Memory;
 pub use self::patterns::{mask_unseen, printable};
+use super::request::Request;
 use crate::environment::Environment;
 use crate::golang::Executable;
-use crate::value::Value;
+use crate::value::{Block, Name, Value};
 
 /// What stands where something was masked.
 pub const MASK: &str = "***";
 
-/// Variables that say where and how a program runs. Their words are common in messages.
-const HARMLESS: &[&str] = &[
-    "HOME",
-    "LANG",
-    "OLDPWD",
-    "PATH",
-    "PLUGIN_CLIENT_CERT",
-    "PWD",
-    "SHELL",
-    "TERM",
-    "TMPDIR",
-    "_",
-];
-
-/// It has no `Debug`, and its size is bounded. Once it has had to forget, it masks all text that
-/// is not the provider's own.
+/// The values that could be mistaken for the provider's own text. It has no `Debug`, and its size
+/// is bounded.
 #[derive(Default)]
-pub struct Secrets(Mutex<Memories>);
+pub struct Secrets(Mutex<Remembered>);
 
 #[derive(Default)]
-struct Memories {
-    pinned: Memory,
+struct Remembered {
+    environment: Memory,
     recent: Memory,
+    /// The names in the schemas of the calls that crashed.
+    names: BTreeSet<Name>,
 }
 
 impl Secrets {
-    /// Remembers the strings, numbers and map keys of a value.
-    pub fn remember(&self, value: &Value) {
-        add_value(&mut self.0.lock().recent, value, false);
+    /// For anything that crosses the wire, in any encoding. Only text with a space in it is kept,
+    /// since a constant is shown only if it has several words. That needs no decoding.
+    pub fn remember_phrases(&self, bytes: &[u8]) {
+        let recent = &mut self.0.lock().recent;
+        memory::phrases(bytes).for_each(|phrase| recent.add(phrase));
     }
 
-    /// For private data, an import ID or a raw state.
-    pub fn remember_bytes(&self, bytes: &[u8]) {
-        self.0.lock().recent.add(bytes);
-    }
-
-    /// For a provider's configuration, which no amount of later values pushes out.
-    pub fn pin(&self, value: &Value) {
-        add_value(&mut self.0.lock().pinned, value, false);
+    /// For the requests that a message most likely repeats: those in flight at a crash, and the
+    /// provider's configuration. All of their strings and map keys are kept.
+    pub fn remember_request(&self, request: &Request<'_>) {
+        let Remembered { recent, names, .. } = &mut *self.0.lock();
+        for value in [request.config, request.planned, request.prior].into_iter().flatten() {
+            add_value(recent, value);
+        }
+        names.insert(request.type_name.into());
+        add_names(names, &request.schema.block);
     }
 
     pub fn pin_environment(&self, environment: &Environment) {
-        let pinned = &mut self.0.lock().pinned;
-        for (name, value) in environment.iter() {
-            if value.len() > 2 && !HARMLESS.iter().any(|harmless| name == *harmless) {
-                pinned.add(value.as_encoded_bytes());
-            }
+        let pinned = &mut self.0.lock().environment;
+        // A shorter value is a switch, and would hide the numbers 0 and 1.
+        for (_, value) in environment.iter().filter(|(_, value)| value.len() > 2) {
+            pinned.add(value.as_encoded_bytes());
         }
     }
 
-    /// Tells it that something crossed the wire which it was not shown.
-    pub fn missed(&self) {
-        self.0.lock().recent.has_forgotten = true;
-    }
-
-    /// Makes a panic's message or a fatal line fit to print and to store. Words that stand with
-    /// their neighbours in the provider's `executable` are its own, and are kept.
+    /// Makes a panic's message or a fatal line fit to print and to store.
     pub fn mask(&self, text: &str, executable: Option<&Executable>) -> String {
-        self.mask_with_constants(text, executable.map_or(&[], Executable::constants))
+        let text = patterns::shortened(text);
+        let executable = executable.filter(|_| !mask::is_all_runtime_wording(text));
+        let constants = executable.map(|it| it.string_constants(constants::may_start_in(text)));
+        let types = executable.map(|it| it.types_among(&type_names::qualified_names(text)));
+        self.mask_knowing(text, constants.into_iter().flatten(), types.into_iter().flatten())
     }
 
-    fn mask_with_constants(&self, text: &str, constants: &[u8]) -> String {
-        let (known, has_forgotten) = {
-            let Memories { pinned, recent } = &*self.0.lock();
-            let known = [pinned.entries(), recent.entries()].concat().concat();
-            (known, pinned.has_forgotten || recent.has_forgotten)
+    fn mask_knowing<'a>(
+        &self,
+        text: &str,
+        constants: impl IntoIterator<Item = &'a str>,
+        types: impl IntoIterator<Item = &'a str>,
+    ) -> String {
+        let (values, names) = {
+            let Remembered { environment, recent, names } = &*self.0.lock();
+            (memory::Values::of(&[environment, recent]), names.clone())
         };
-        mask::mask(patterns::shortened(text), known, has_forgotten, constants)
+        let (constants, types) = (constants.into_iter().collect(), types.into_iter().collect());
+        printable(&mask::mask(text, &Knowledge { constants, types, names, values }))
     }
 }
 
-fn add_value(memory: &mut Memory, value: &Value, dynamic: bool) {
+fn add_value(memory: &mut Memory, value: &Value) {
     match value {
-        Value::Null | Value::Unknown(_) | Value::Bool(_) => {}
+        Value::Null | Value::Unknown(_) | Value::Bool(_) | Value::Number(_) => {}
         Value::String(text) => memory.add(text.as_bytes()),
-        Value::Number(number) => {
-            // Small numbers are counts and ports, and would hide every status code.
-            if !(&(-999).into()..=&999.into()).contains(&number) {
-                memory.add(number.to_string().as_bytes());
-            }
-        }
-        Value::Dynamic(_, inner) => add_value(memory, inner, true),
+        Value::Dynamic(_, inner) => add_value(memory, inner),
         Value::List(items) | Value::Set(items) | Value::Tuple(items) => {
-            items.iter().for_each(|item| add_value(memory, item, dynamic));
+            items.iter().for_each(|item| add_value(memory, item));
         }
         Value::Map(entries) => {
             for (key, entry) in entries {
                 memory.add(key.as_bytes());
-                add_value(memory, entry, dynamic);
+                add_value(memory, entry);
             }
         }
         Value::Object(attributes) => {
-            for (name, attribute) in attributes.iter() {
-                if dynamic {
-                    memory.add(name.as_bytes());
-                }
-                add_value(memory, attribute, dynamic);
-            }
+            attributes.iter().for_each(|(_, attribute)| add_value(memory, attribute));
         }
+    }
+}
+
+fn add_names(names: &mut BTreeSet<Name>, block: &Block) {
+    for (name, field) in &block.fields {
+        names.insert(name.clone());
+        field.nested.iter().for_each(|nested| add_names(names, &nested.block));
     }
 }

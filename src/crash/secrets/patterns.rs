@@ -1,4 +1,4 @@
-//! Masking that needs no memory: text whose form says that it is a value.
+//! Masking for a log, whose provider is not at hand: text whose form says that it is a value.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -54,12 +54,12 @@ pub(super) fn shortened(text: &str) -> &str {
     }
 }
 
-pub(super) fn always(text: &str) -> impl Iterator<Item = Range<usize>> {
+fn always(text: &str) -> impl Iterator<Item = Range<usize>> {
     ALWAYS.iter().flat_map(|pattern| groups(pattern, text))
 }
 
 /// The insides of quoted strings.
-pub(super) fn quoted(text: &str) -> impl Iterator<Item = Range<usize>> {
+fn quoted(text: &str) -> impl Iterator<Item = Range<usize>> {
     groups(&QUOTED, text)
 }
 
@@ -70,7 +70,7 @@ fn groups(pattern: &'static Regex, text: &str) -> impl Iterator<Item = Range<usi
 }
 
 /// Replaces each range, or each run of ranges with only white space between them, with one mask.
-pub(super) fn hide(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+fn hide(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
     let (mut result, mut end) = (String::new(), None);
     for range in ranges {

@@ -1,108 +1,165 @@
-use base64::Engine as _;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::prelude::*;
 
 use super::{Secrets, mask_unseen};
+use crate::crash::Request;
 use crate::value::testing::seeded;
-use crate::value::{Type, Value};
+use crate::value::{Block, Field, Schema, Type, Value, msgpack};
 
-fn knowing(values: &[&str]) -> Secrets {
+const CONSTANTS: &[&str] = &[
+    "password",
+    "error: ",
+    "not found",
+    " is not ",
+    "cannot use ",
+    "unexpected reply: ",
+    "login failed for %s: %w",
+    "expected %s, got %T",
+    "gave up after %ds, at 100%% of the limit\n",
+    "%s to %s from %s",
+    "%s: cannot be read",
+    "can't create a value of type %s, required attribute %q not set",
+    "recovered from: %v",
+];
+
+fn masked(secrets: &Secrets, message: &str) -> String {
+    secrets.mask_knowing(message, CONSTANTS.iter().copied(), ["schema.Set"])
+}
+
+#[track_caller]
+fn assert_masks(secrets: &Secrets, cases: &[(&str, &str)]) {
+    for (message, expected) in cases {
+        assert_eq!(
+            masked(secrets, message),
+            if expected.is_empty() { message } else { expected }.to_owned()
+        );
+    }
+}
+
+/// Knows a request that sets `api_key` to the text, and leaves `tags` out.
+fn in_flight(text: &str) -> Secrets {
+    let fields = ["api_key", "tags"].map(|name| (name.into(), Field::of(Type::String)));
+    let schema = &Schema::new(0, Block { fields: fields.into() });
+    let config = Some(&Value::object([("api_key".into(), Value::from(text))]));
     let secrets = Secrets::default();
-    values.iter().for_each(|value| secrets.remember(&Value::from(*value)));
+    secrets.remember_request(&Request {
+        type_name: "a_b",
+        schema,
+        config,
+        planned: None,
+        prior: None,
+    });
     secrets
 }
 
-/// The ways in which a Go program prints a string.
-fn spellings(secret: &str) -> Vec<String> {
-    let json = serde_json::to_string(secret).unwrap();
-    let bytes: Vec<_> = secret.bytes().map(|byte| byte.to_string()).collect();
-    vec![
-        secret.to_owned(),
-        secret.to_uppercase(),
-        json.replace('<', "\\u003c").replace('&', "\\u0026"),
-        serde_json::to_string(&json).unwrap(),
-        utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string(),
-        STANDARD.encode(secret),
-        URL_SAFE_NO_PAD.encode(format!("user:{secret}")),
-        hex::encode(secret),
-        format!("[{}]", bytes.join(" ")),
-    ]
+#[test]
+fn only_whole_constants_and_formats_are_shown() {
+    assert_masks(
+        &Secrets::default(),
+        &[
+            ("unexpected reply: s.Zx81 !#%", "unexpected reply: ***"),
+            ("unexpected reply: [104 117 110]", "unexpected reply: ***"),
+            ("unexpected reply:", ""),
+            ("login failed for \"a b\": not found", "login failed for \"***\": not found"),
+            ("me: login failed for you: denied", "***: login failed for ***: ***"),
+            ("/run/key: cannot be read", "***: cannot be read"),
+            ("gave up after 30s, at 100% of the limit", ""),
+            ("can't create a value of type secret", "can't create a value of type ***"),
+            ("cannot use this", "cannot use ***"),
+            ("login failed", "***"),
+            ("unexpected\u{1b}[2J", "***"),
+        ],
+    );
 }
 
 #[test]
-fn a_value_is_masked_in_every_spelling() {
-    for secret in ["hunter2", "s3cr3t-m4rker-0042", "p<a>ss \"w\\ord\"\n&t0ken", "pässwörd-密码"]
-    {
-        let secrets = knowing(&[secret]);
-        for spelling in spellings(secret) {
-            let masked = secrets.mask(&format!("rejected {spelling} today"), None);
-            let middle = masked.strip_prefix("rejected ").and_then(|m| m.strip_suffix(" today"));
-            let is_gone = middle.is_some_and(|rest| !rest.contains(char::is_alphanumeric));
-            assert!(is_gone, "{spelling} became {masked}");
-        }
-    }
-}
-
-#[test]
-fn a_part_of_a_value_is_masked() {
-    let secrets =
-        knowing(&["line-one-abcdef\nline-two-ghijkl\n", "team/pw42", "s.Zx81kQ99aa", "x7Qz"]);
-    for (message, masked) in [
-        ("bad line-two-ghijkl here", "bad *** here"),
-        ("bad s.Zx8... here", "bad ***... here"),
-        ("no object pw42", "no object ***"),
-        ("key prefixx7Qzsuffix failed", "key *** failed"),
+fn a_word_or_a_chance_phrase_of_the_executable_is_not_shown() {
+    for secret in [
+        "password",
+        "error: password",
+        "go to bed from work",
+        "lost, not found here",
+        "war is not peace",
+        "string",
     ] {
-        assert_eq!(secrets.mask(message, None), masked);
+        let message = format!("unexpected reply: {secret}");
+        assert_eq!(masked(&Secrets::default(), &message), "unexpected reply: ***");
+        assert_eq!(masked(&Secrets::default(), secret), "***");
     }
 }
 
 #[test]
-fn keys_numbers_bytes_and_the_environment_are_values() {
+fn types_small_numbers_and_a_schemas_names_are_shown() {
+    assert_masks(
+        &in_flight("x"),
+        &[
+            ("expected *schema.Set, got int", ""),
+            ("expected 404, got map[string][]interface {}", ""),
+            ("expected api_key, got <nil>", ""),
+            ("expected tags, got vault.internal", "expected ***, got ***"),
+            ("expected 4040, got []string{\"a\"}", "expected ***, got []string{***}"),
+            ("expected my-schema.Set, got schema.Set.example", "expected ***, got ***"),
+            ("123", "***"),
+            (
+                r#"can't create a value of type tftypes.Object["tags":tftypes.List[tftypes.String], "mine":tftypes.Bool], required attribute "api_key" not set"#,
+                r#"can't create a value of type tftypes.Object["tags":tftypes.List[tftypes.String], "***":tftypes.Bool], required attribute "api_key" not set"#,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn the_runtimes_messages_are_shown_but_for_a_large_number() {
+    assert_masks(
+        &in_flight("not string"),
+        &[
+            ("interface conversion: interface {} is nil, not string", ""),
+            ("recovered from: assignment to entry in nil map", ""),
+            ("interface conversion: hunter2", "***"),
+            (
+                "runtime error: index out of range [73519046] with length 3",
+                "runtime error: index out of range [***] with length 3",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_value_is_masked_even_if_it_is_also_known_text() {
+    for value in ["not found", "expected 1, got 2", "123", "schema.Set", "api_key", "cty.String"] {
+        let message = format!("unexpected reply: {value}");
+        assert_eq!(masked(&in_flight("x"), &message), message);
+        assert_eq!(masked(&in_flight(&value.to_uppercase()), &message), "unexpected reply: ***");
+    }
+}
+
+#[test]
+fn a_phrase_is_remembered_from_any_encoding_and_from_the_environment() {
+    let pinned = Secrets::default();
+    pinned.pin_environment(&[("PASSPHRASE", "not found")].into_iter().collect());
+    let packed = msgpack::encode(&Value::List(vec!["a".into(), "é\nnot found".into()]));
+    let remembered = [&packed[..], br#"{"a": "b", "c":"x\nnot found"}"#].map(|bytes| {
+        let secrets = Secrets::default();
+        secrets.remember_phrases(bytes);
+        secrets
+    });
+    for secrets in remembered.iter().chain([&pinned]) {
+        assert_eq!(masked(secrets, "unexpected reply: not found"), "unexpected reply: ***");
+    }
+}
+
+#[test]
+fn memory_is_bounded_and_keeps_neither_repeats_nor_single_words() {
     let secrets = Secrets::default();
-    secrets.remember(&Value::Map([("mapkey".to_owned(), Value::from(73_519_046))].into()));
-    let object = Value::object([("ownname".into(), Value::Null)]);
-    secrets.remember(&Value::Dynamic(Type::Bool, Box::new(object)));
-    secrets.remember(&Value::object([("attribute".into(), Value::from(404))]));
-    secrets.remember_bytes(br#"{"token":"a\u003cb\u003ec9"}"#);
-    secrets.remember(&Value::from(&*STANDARD.encode("was-encoded")));
-    secrets.pin_environment(&[("TOKEN", "fromenv"), ("HOME", "/attribute")].into_iter().collect());
-    let message = "mapkey, 73519046, ownname, a<b>c9, was-encoded, fromenv, attribute 404";
-    assert_eq!(secrets.mask(message, None), "***, ***, ***, ***, ***, ***, attribute 404");
+    (0..5000).for_each(|n| secrets.remember_phrases(format!(" \"id-{n}\" \"a b\"").as_bytes()));
+    assert!(secrets.0.lock().recent.size() < 10);
+    (0..5000).for_each(|n| secrets.remember_phrases(format!("a {n:01000}").as_bytes()));
+    assert!(secrets.0.lock().recent.size() <= 2 << 20);
 }
 
 #[test]
-fn the_providers_own_words_survive() {
-    let secrets = knowing(&["a", "type", "name", "admin"]);
-    let constants = b"adminnamecan't create a %s of type %s, user %s";
-    let masked =
-        secrets.mask_with_constants("can't create a Thing of type T, user admin", constants);
-    assert_eq!(masked, "can't create a Thing of type T, user ***");
-}
-
-#[test]
-fn memory_is_bounded_and_forgetting_masks_harder() {
-    let secrets = knowing(&["forgotten"]);
-    (0..5000).for_each(|n| secrets.remember_bytes(format!("{n:01000}").as_bytes()));
-    assert!(secrets.0.lock().recent.entries().concat().len() <= 2 << 20);
-    let masked = secrets.mask_with_constants("cannot parse forgotten", b"cannot parse %s");
-    assert_eq!(masked, "cannot parse ***");
-}
-
-#[test]
-fn repeats_take_no_room() {
-    let secrets = Secrets::default();
-    (0..5000).for_each(|_| secrets.remember_bytes(&[b'x'; 1000]));
-    assert_eq!(secrets.mask("something else", None), "something else");
-}
-
-#[test]
-fn some_forms_are_always_masked() {
+fn a_logs_message_is_masked_by_its_form() {
     let message = "GET https://me:pw@example.com/v1?sig=abc \u{1b}[2Jfailed";
-    let expected = "GET https://***@example.com/v1?*** [2Jfailed";
-    assert_eq!(Secrets::default().mask(message, None), expected);
-    assert_eq!(mask_unseen(message), expected);
+    assert_eq!(mask_unseen(message), "GET https://***@example.com/v1?*** [2Jfailed");
     assert_eq!(mask_unseen(r#"can't use "a \"b\"" or 'c'"#), r#"can't use "***" or '***'"#);
 }
 
@@ -110,8 +167,20 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn no_text_makes_masking_fail(secret in ".{0,12}", before in "[ -~é]{0,20}", after in ".{0,8}") {
-        let masked = knowing(&[&secret]).mask(&format!("{before}{secret}{after}"), None);
-        prop_assert!(secret.chars().count() < 4 || !masked.contains(&secret), "{masked}");
+    fn a_secret_is_masked_wherever_it_stands(
+        constant in prop::sample::select(CONSTANTS),
+        before in "[ -~é\n]{0,8}",
+        secret in "[A-Z0-9密]{4,12}",
+        after in ".{0,8}",
+    ) {
+        let value = format!("{before}{secret}{after}");
+        let message = constant.replace("%s", &value).replace("%T", &value) + &value;
+        prop_assert!(!masked(&Secrets::default(), &message).contains(&secret), "{message}");
+    }
+
+    #[test]
+    fn no_constant_makes_masking_fail(constant in "[a é%sT\n:]{0,12}", text in "[a é%\n:]{0,24}") {
+        let masked = Secrets::default().mask_knowing(&text, [&*constant], []);
+        prop_assert!(masked.len() <= 4 * text.len());
     }
 }

@@ -55,14 +55,11 @@ pub fn report(
     let executable = Executable::open(executable).ok();
     let settings: Vec<_> = settings.iter().filter_map(Values::of).collect();
     let settings: Vec<_> = settings.iter().map(Values::request).collect();
+    settings.iter().for_each(|request| secrets.remember_request(request));
     let calls = incident.calls.iter().map(|(call, role)| {
         let values = Values::of(call);
-        // These are the values that a message most likely repeats, and they may have been forgotten.
-        for value in values.iter().flat_map(|all| [&all.config, &all.planned, &all.prior]).flatten()
-        {
-            secrets.remember(value);
-        }
         let request = values.as_ref().map(Values::request);
+        request.iter().for_each(|request| secrets.remember_request(request));
         let mut record = crash::Call::new(
             call.method.name,
             kind(call),

@@ -90,7 +90,12 @@ impl Account<'_> {
     }
 
     fn error(&self, summary: String, lines: &[String]) -> Diagnostic {
-        let detail = [self.headline(), lines.join("\n"), self.reference()].join("\n\n");
+        let (headline, mut lines) = (self.headline(), lines.join("\n"));
+        if headline.contains(crash::secrets::MASK) {
+            lines +=
+                "\nMasked: `***` may hide a secret. TF_LOG_PROVIDER=debug logs the whole text.";
+        }
+        let detail = [headline, lines, self.reference()].join("\n\n");
         Diagnostic::error(summary, detail)
     }
 

@@ -63,7 +63,7 @@ fn a_death_without_a_trace_gives_its_status_and_last_words_but_no_debug_log() {
             assert!(!project.reports().remove(0).to_string().contains("hunter2"));
             crash.never_says("hunter2")
         };
-        death("log_fatal:quota").says("status 1").says("giving up on request: quota");
+        death("log_fatal:quota").says("status 1").says("giving up on request: ***");
         death("exit").says("status 3");
         death("kill").says("SIGKILL").says("memory");
     }
@@ -75,7 +75,7 @@ fn a_provider_that_does_not_start_is_explained() {
         let project = Project::new(cli, provider, &object("a", ""));
         crash(&project, "start", "nil_map_write").says("fault.writeNilMap");
         crash(&project, "start", "exit").says("status 3");
-        crash(&project, "start", "log_fatal:licence").says("giving up on request: licence");
+        crash(&project, "start", "log_fatal:licence").says("giving up on request: ***");
         crash(&project, "start", "print:Welcome!").says("handshake");
         project.leaves_no_process();
     }
