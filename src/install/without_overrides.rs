@@ -1,12 +1,13 @@
 //! A CLI configuration without tfbrace's overrides, for the commands that they would disturb.
 
 use std::io;
+use std::path::Path;
 
 use super::edit;
 use crate::environment::Environment;
 use crate::platform::SecretFile;
-use crate::workspace::config::document::Document;
-use crate::workspace::config::syntax::SyntaxError;
+use crate::workspace::config::document::{Document, entries};
+use crate::workspace::config::syntax::{SyntaxError, quote};
 use crate::workspace::{Source, Workspace};
 
 /// An environment that is valid for as long as this value lives.
@@ -38,13 +39,14 @@ fn rewrite(
     workspace: &Workspace,
     edit: impl Fn(&Document) -> Result<Document, SyntaxError>,
 ) -> io::Result<Option<WithoutOverrides>> {
-    let documents: Vec<_> = workspace.config().documents().collect();
-    if !documents.iter().any(|document| document.own_entries().next().is_some()) {
+    let files: Vec<_> = workspace.config().usable_files().collect();
+    if !files.iter().any(|file| file.document.own_entries().next().is_some()) {
         return Ok(None);
     }
     let (mut merged, mut has_cache_dir) = (String::new(), false);
-    for document in &documents {
-        let document = edit(document).map_err(io::Error::other)?;
+    for file in &files {
+        let document = edit(&file.document).and_then(|it| with_whole_paths(it, &file.path));
+        let document = document.map_err(io::Error::other)?;
         // Among files the first one wins, but within a file the last.
         let hidden = has_cache_dir;
         for item in document.root.items() {
@@ -59,6 +61,20 @@ fn rewrite(
     let mut env = workspace.env.clone();
     env.set("TF_CLI_CONFIG_FILE", &file.path);
     Ok(Some(WithoutOverrides { env, _file: file }))
+}
+
+/// OpenTofu looks for registry credentials relative to the file that names them.
+fn with_whole_paths(document: Document, file: &Path) -> Result<Document, SyntaxError> {
+    let blocks = document.root.items().iter().filter(|it| it.name == "oci_default_credentials");
+    let lists = blocks.flat_map(entries).filter(|it| it.name == "docker_style_config_files");
+    let mut text = document.text.clone();
+    for node in Vec::from_iter(lists.flat_map(|list| list.value.each())).into_iter().rev() {
+        if let Some(path) = node.text() {
+            let whole = file.with_file_name("").join(path);
+            text.replace_range(node.span.clone(), &quote(&whole.to_string_lossy()));
+        }
+    }
+    Document::parse(text)
 }
 
 #[cfg(test)]
@@ -91,5 +107,15 @@ mod tests {
             "provider_installation {  direct {} }\n\
              \"credentials\" \"example.com\" {\n\"token\" = \"a/$\\u007bb\"\n}\n"
         );
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn paths_of_registry_credentials_lead_to_the_same_files_from_the_merged_configuration() {
+        let block =
+            |list| format!("oci_default_credentials {{ docker_style_config_files = {list} }}");
+        let document = Document::parse(block(r#"["a.json", "/b.json"]"#)).unwrap();
+        let moved = with_whole_paths(document, Path::new("/home/.tofurc")).unwrap();
+        assert_eq!(moved.text, block(r#"["/home/a.json", "/b.json"]"#));
     }
 }

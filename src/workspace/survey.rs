@@ -76,7 +76,8 @@ impl Workspace {
         });
         let mut all = BTreeMap::from_iter(sources.into_iter().zip(resolved));
         if let Some(StateStore { provider, .. }) = self.state_store()
-            && let Some(outcome @ Ok(_)) = all.get_mut(&provider)
+            && let Some(outcome @ (Ok(_) | Err(Refusal::Constraint { .. }))) =
+                all.get_mut(&provider)
         {
             *outcome = Err(Refusal::KeepsState { provider });
         }

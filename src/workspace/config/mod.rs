@@ -41,9 +41,13 @@ impl Config {
     }
 
     /// The CLI reports a file that it cannot parse, and goes on without it.
-    pub fn documents(&self) -> impl Iterator<Item = Document> {
+    pub fn usable_files(&self) -> impl Iterator<Item = ConfigFile> {
         let files = self.files.iter().filter_map(|file| ConfigFile::read(file).ok());
-        files.filter(|file| !file.original.had_mark).map(|file| file.document)
+        files.filter(|file| !file.original.had_mark)
+    }
+
+    fn documents(&self) -> impl Iterator<Item = Document> {
+        self.usable_files().map(|file| file.document)
     }
 
     /// A file that the CLI reads and tfbrace cannot, such as a pipe.
