@@ -21,7 +21,7 @@ pub use self::patterns::{mask_unseen, printable};
 use super::request::Request;
 use crate::environment::Environment;
 use crate::golang::Executable;
-use crate::value::{Block, Name, Value};
+use crate::value::{Name, Type, Value};
 
 /// What stands where something was masked.
 pub const MASK: &str = "***";
@@ -55,7 +55,7 @@ impl Secrets {
             add_value(recent, value);
         }
         names.insert(request.type_name.into());
-        add_names(names, &request.schema.block);
+        add_names(names, &request.schema.ty);
     }
 
     pub fn pin_environment(&self, environment: &Environment) {
@@ -110,9 +110,15 @@ fn add_value(memory: &mut Memory, value: &Value) {
     }
 }
 
-fn add_names(names: &mut BTreeSet<Name>, block: &Block) {
-    for (name, field) in &block.fields {
-        names.insert(name.clone());
-        field.nested.iter().for_each(|nested| add_names(names, &nested.block));
+fn add_names(names: &mut BTreeSet<Name>, ty: &Type) {
+    match ty {
+        Type::List(element) | Type::Set(element) | Type::Map(element) => add_names(names, element),
+        Type::Object(attributes) => {
+            for (name, ty) in attributes.iter() {
+                names.insert(name.clone());
+                add_names(names, ty);
+            }
+        }
+        _ => {}
     }
 }

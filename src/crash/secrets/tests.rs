@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use proptest::prelude::*;
 
 use super::{Secrets, mask_unseen};
@@ -35,9 +37,11 @@ fn assert_masks(secrets: &Secrets, cases: &[(&str, &str)]) {
     }
 }
 
-/// Knows a request that sets `api_key` to the text, and leaves `tags` out.
+/// Knows a request that sets `api_key` to the text, in a schema that also has `rules[*].tags`.
 fn in_flight(text: &str) -> Secrets {
-    let fields = ["api_key", "tags"].map(|name| (name.into(), Field::of(Type::String)));
+    let object = Type::Object(Arc::new([("tags".into(), Type::String)].into()));
+    let fields = [("api_key", Type::String), ("rules", Type::List(object.into()))];
+    let fields = fields.map(|(name, ty)| (name.into(), Field::of(ty)));
     let schema = &Schema::new(0, Block { fields: fields.into() });
     let config = Some(&Value::object([("api_key".into(), Value::from(text))]));
     let secrets = Secrets::default();
