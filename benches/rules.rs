@@ -117,7 +117,7 @@ fn measure(case: &Case, schema: &Schema, count: usize) -> (f64, f64) {
 
 /// Milliseconds that the rules' layer takes for a refresh of this type.
 fn layer(schema: &Schema, type_name: &str) -> f64 {
-    let shared = Arc::new(SharedRules::new(rules(CASES[0].rule)));
+    let shared = Arc::new(SharedRules::new(rules(CASES[0].rule), &Default::default()));
     let layer = ApplyRules::new(shared, Environment::default(), ".".into());
     let mut call = Call::new(Rpc::ReadResource, Version::V5);
     call.message = call.message.append(1, type_name);

@@ -35,7 +35,14 @@ fn ask<T>(
     cache: &Cache,
     question: impl AsyncFnOnce(&Proxy) -> Result<T, Diagnostic>,
 ) -> anyhow::Result<T> {
-    let proxy = guarded(workspace, provider.clone(), ProviderLog::off(), &Rules::builtin(), cache);
+    let proxy = guarded(
+        workspace,
+        provider.clone(),
+        ProviderLog::off(),
+        &Rules::builtin(),
+        &Default::default(),
+        cache,
+    );
     let answer = block_on(async {
         let answer = question(&proxy).await;
         proxy.shut_down().await;

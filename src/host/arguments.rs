@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::environment::Environment;
+use crate::proxy::rules::{PlanMismatch, SavedPlan};
 use crate::rules::{RuleError, Rules};
 use crate::workspace::Workspace;
 
@@ -74,6 +75,19 @@ impl Invocation {
     pub fn checks_constraints(&self) -> bool {
         self.plan_file.is_none()
             && !["validate", "show", "providers", "test"].contains(&self.subcommand.as_str())
+    }
+
+    /// `is_sealed` says that this process outlives the CLI, and then calls [`SavedPlan::seal`].
+    pub fn saved_plan(
+        &self,
+        workspace: &Workspace,
+        is_sealed: bool,
+    ) -> Result<SavedPlan, PlanMismatch> {
+        match (&self.plan_out, &self.plan_file) {
+            (Some(out), _) => Ok(SavedPlan::to_write(&workspace.dir.join(out), is_sealed)),
+            (_, Some(file)) => SavedPlan::to_apply(&workspace.dir.join(file)),
+            (None, None) => Ok(SavedPlan::default()),
+        }
     }
 
     pub fn rules(&self, workspace: &Workspace) -> Result<Rules, RuleError> {

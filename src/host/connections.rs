@@ -19,11 +19,13 @@ use crate::environment::Environment;
 use crate::platform::{Connection, Process};
 use crate::plugin::ProviderLog;
 use crate::protocol::{Diagnostic, Version};
+use crate::proxy::rules::SavedPlan;
 use crate::proxy::{self, Proxy};
 use crate::workspace::{Source, Workspace};
 
 pub struct Connections {
     expected: Workspace,
+    saved_plan: SavedPlan,
     cache: Cache,
     all: Mutex<Vec<Host>>,
     /// What each peer was last seen with, for when no descriptor is left to look again.
@@ -37,10 +39,15 @@ struct Host {
 }
 
 impl Connections {
-    pub fn new(expected: Workspace, proxies: Vec<(Source, Arc<Proxy>)>, cache: Cache) -> Self {
+    pub fn new(
+        expected: Workspace,
+        proxies: Vec<(Source, Arc<Proxy>)>,
+        saved_plan: SavedPlan,
+        cache: Cache,
+    ) -> Self {
         let (dir, env) = (expected.dir.clone(), expected.env.clone());
         let all = vec![Host { dir, env, proxies: proxies.into_iter().collect() }];
-        Self { expected, cache, all: all.into(), peers: Mutex::default() }
+        Self { expected, saved_plan, cache, all: all.into(), peers: Mutex::default() }
     }
 
     /// `promised` is the protocol that the peer was told to speak.
@@ -112,12 +119,13 @@ impl Connections {
         {
             unused.pool().end_unused_child();
         }
-        let rules = Invocation::parse(peer.unwrap_or_default().arguments(), &workspace.env)
-            .rules(&workspace)?;
+        let invocation = Invocation::parse(peer.unwrap_or_default().arguments(), &workspace.env);
+        let rules = invocation.rules(&workspace)?;
+        let saved_plan = invocation.saved_plan(&workspace, false)?.unless_same_as(&self.saved_plan);
         let provider = workspace.resolve(source, &self.cache)?;
         let log =
             ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &provider.executable);
-        let proxy = guarded(&workspace, provider, log, &rules, &self.cache);
+        let proxy = guarded(&workspace, provider, log, &rules, &saved_plan, &self.cache);
         all[index].proxies.insert(source.clone(), proxy.clone());
         Ok(proxy)
     }

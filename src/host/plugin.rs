@@ -58,7 +58,8 @@ fn prepare(launch: &Launch, env: &Environment) -> anyhow::Result<Arc<Proxy>> {
     };
     let (workspace, provider) = launch.resolve(&caller, env, &cache)?;
     let rules = invocation.rules(&workspace)?;
-    Ok(guarded(&workspace, provider, ProviderLog::through_cli(env), &rules, &cache))
+    let saved_plan = invocation.saved_plan(&workspace, false)?;
+    Ok(guarded(&workspace, provider, ProviderLog::through_cli(env), &rules, &saved_plan, &cache))
 }
 
 /// A provider that cannot be served gets a handshake all the same, so that the reason reaches the

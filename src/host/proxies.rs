@@ -6,6 +6,7 @@ use crate::cache::Cache;
 use crate::crash::Program;
 use crate::plugin::ProviderLog;
 use crate::provider::Launcher;
+use crate::proxy::rules::SavedPlan;
 use crate::proxy::{Provider, Proxy};
 use crate::rules::Rules;
 use crate::workspace::{Origin, Resolved, Workspace};
@@ -16,6 +17,7 @@ pub fn guarded(
     found: Resolved,
     log: ProviderLog,
     rules: &Rules,
+    saved_plan: &SavedPlan,
     cache: &Cache,
 ) -> Arc<Proxy> {
     let provider = Provider {
@@ -29,6 +31,7 @@ pub fn guarded(
             env: workspace.env.clone(),
             log: log.into(),
         },
+        saved_plan: saved_plan.clone(),
         cli: workspace.flavor.command(),
     };
     Proxy::new(provider, rules, cache)

@@ -10,6 +10,7 @@ use std::process::ExitStatus;
 
 use anyhow::Context;
 
+use super::arguments::Invocation;
 use super::command::{command, not_started};
 use super::notice::say;
 use super::runtime::block_on;
@@ -18,11 +19,16 @@ use super::signals::SignalForwarder;
 use super::stand_in::{self, is_stand_in};
 use crate::environment::Environment;
 use crate::platform;
+use crate::proxy::rules::SavedPlan;
 
 pub fn run(words: &[OsString]) -> anyhow::Result<ExitStatus> {
     let (program, args) = words.split_first().context("no command was given")?;
     let env = with_absolute_folders(Environment::current());
     if !platform::CAN_GUARD {
+        let Invocation { chdir, plan_file, .. } = Invocation::parse(args, &env);
+        if let Some(file) = plan_file {
+            SavedPlan::to_apply(&chdir.join(file))?.check_guarded(&[])?;
+        }
         say("providers cannot be guarded on this system yet, so the command runs unguarded");
         return Ok(command(program.as_ref(), args, &env).status().map_err(not_started(program))?);
     }

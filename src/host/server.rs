@@ -36,6 +36,7 @@ pub async fn run(
     args: &[OsString],
 ) -> anyhow::Result<ExitStatus> {
     let (rules, need) = (invocation.rules(&workspace)?, invocation.need);
+    let saved_plan = invocation.saved_plan(&workspace, true)?;
     let cache = Cache::open(&workspace.env);
     let (mut resolved, mut refusals) = resolve(&workspace, &cache);
     let data_view = DataView::new(&workspace, &resolved).unwrap_or_else(|refusal| {
@@ -57,10 +58,15 @@ pub async fn run(
     let proxies = resolved.into_iter().map(|provider| {
         let log =
             ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &provider.executable);
-        (provider.source.clone(), guarded(&workspace, provider, log, &rules, &cache))
+        (provider.source.clone(), guarded(&workspace, provider, log, &rules, &saved_plan, &cache))
     });
     let proxies: Vec<_> = proxies.collect();
-    let connections = Arc::new(Connections::new(workspace.clone(), proxies.clone(), cache));
+    saved_plan.check_guarded(&Vec::from_iter(proxies.iter().map(|it| it.0.to_string())))?;
+    for (_, proxy) in &proxies {
+        proxy.check_saved_plan().await?;
+    }
+    let connections =
+        Arc::new(Connections::new(workspace.clone(), proxies.clone(), saved_plan.clone(), cache));
     let versions = match forwarder
         .unless_signalled(join_all(proxies.iter().map(|(_, proxy)| proxy.start_early())))
         .await
@@ -85,6 +91,10 @@ pub async fn run(
 
     let status = forwarder.run(command(real, args, &env)).await;
     connections.shut_down().await.iter().for_each(say);
+    // With `-detailed-exitcode`, 2 is a plan with changes.
+    if status.as_ref().is_ok_and(|status| matches!(status.code(), Some(0 | 2))) {
+        saved_plan.seal()?;
+    }
     let ran_here = proxies.iter().any(|(_, proxy)| proxy.pool().was_configured());
     if let Some(backend) = remote_backend.filter(|_| need == Need::Providers && !ran_here) {
         say(format_args!(

@@ -119,10 +119,14 @@ impl Reply {
     }
 
     pub fn set_value(&mut self, slot: Slot, value: &Value) {
+        self.set_field(slot, dynamic::encode(value));
+    }
+
+    pub fn set_field(&mut self, slot: Slot, payload: impl AsRef<[u8]>) {
         if let (Some(message), Some(number)) =
             (&mut self.message, field_of(self.method.reply, slot))
         {
-            *message = message.with(number, dynamic::encode(value));
+            *message = message.with(number, payload);
         }
     }
 }

@@ -42,6 +42,7 @@ pub struct Provider {
     pub launcher: Launcher,
     /// `terraform` or `tofu`.
     pub cli: &'static str,
+    pub saved_plan: rules::SavedPlan,
 }
 
 /// What all of one CLI process's connections to one provider share.
@@ -85,7 +86,7 @@ impl Proxy {
     }
 
     pub fn new(provider: Provider, rules: &Rules, cache: &Cache) -> Arc<Self> {
-        let Provider { program, digest, build, launcher, cli } = provider;
+        let Provider { program, digest, build, launcher, cli, saved_plan } = provider;
         let rules = rules.for_provider(&program.name, program.version.as_deref());
         let folder = Folder::locate(&launcher.env, &launcher.dir);
         let secrets = Arc::new(Secrets::default());
@@ -95,7 +96,7 @@ impl Proxy {
         Arc::new(Self {
             catalog: Arc::new(Catalog::new(cache, pool.clone())),
             check: Arc::new(Check { secrets: secrets.clone() }),
-            rules: Arc::new(rules::SharedRules::new(rules.clone())),
+            rules: Arc::new(rules::SharedRules::new(rules.clone(), &saved_plan)),
             history: Arc::new(WarnOfKnownShapes::new(
                 folder.clone(),
                 program.clone(),
@@ -139,8 +140,16 @@ impl Proxy {
         self.catalog.can_answer()
     }
 
+    /// Whether the plan of `apply FILE` was made under this provider's rules.
+    pub async fn check_saved_plan(&self) -> Result<(), rules::PlanMismatch> {
+        self.rules.saved_plan.check(self.schemas()).await
+    }
+
     /// Serves one connection from the CLI.
     pub async fn serve(&self, connection: Connection) -> Ended {
+        if let Err(mismatch) = self.check_saved_plan().await {
+            return serve_refusal(connection, mismatch.diagnostic()).await;
+        }
         front::serve(connection, self.stack(), Some(self.pool.clone())).await
     }
 

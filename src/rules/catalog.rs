@@ -160,6 +160,11 @@ impl ProviderRules {
         &self.near_misses
     }
 
+    pub fn retain(&mut self, is_kept: impl Fn(&Arc<Rule>) -> bool) {
+        self.all.retain(&is_kept);
+        self.by_scope.values_mut().for_each(|rules| rules.retain(&is_kept));
+    }
+
     /// In the order in which they were written.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Rule>> {
         self.all.iter()

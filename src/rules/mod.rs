@@ -6,6 +6,7 @@ mod compare;
 mod condition;
 mod conflict;
 mod containers;
+mod digest;
 mod edits;
 mod emptiness;
 mod error;

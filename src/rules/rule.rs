@@ -30,6 +30,8 @@ pub struct Rule {
     pub action: Arc<Action>,
     pub(super) kind: &'static RuleKind,
     pub(super) when: Option<Arc<Condition>>,
+    /// The kind's own settings, in a form that does not depend on how they were written.
+    pub(super) settings: Arc<[u8]>,
     pub(super) scope_origin: Origin,
     pub(super) provider_origin: Origin,
 }

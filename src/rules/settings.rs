@@ -5,7 +5,7 @@ use hcl_edit::structure::Body;
 use hcl_edit::template::Element;
 
 use super::error::{Mistake, Origin, RuleError};
-use crate::value::{Number, Value};
+use crate::value::{Number, Value, msgpack};
 
 pub struct Settings<'a> {
     body: &'a Body,
@@ -42,6 +42,15 @@ impl<'a> Settings<'a> {
     pub fn value(&self, name: &str) -> Result<Option<Value>, RuleError> {
         let value = self.expression(name).map(|value| literal(value, &self.header)).transpose()?;
         Ok(value.filter(|value| !value.is_null()))
+    }
+
+    /// Those of these settings that are set, as msgpack.
+    pub fn encode<'n>(&self, names: impl Iterator<Item = &'n str>) -> Result<Vec<u8>, RuleError> {
+        let mut set = Vec::new();
+        for name in names {
+            set.extend(self.value(name)?.map(|value| (name.into(), value)));
+        }
+        Ok(msgpack::encode(&Value::object(set)))
     }
 
     pub fn flag(&self, name: &str) -> Result<bool, RuleError> {

@@ -11,6 +11,7 @@ pub(crate) mod lock;
 pub(crate) mod outline;
 pub(crate) mod own_override;
 pub(crate) mod package;
+mod plan_file;
 mod refusal;
 mod requirements;
 pub(crate) mod small_file;
@@ -21,6 +22,7 @@ mod version;
 
 pub use directory::Workspace;
 pub use legacy::DataView;
+pub use plan_file::{PlanFile, PlannedAction, PlannedChange};
 pub use refusal::Refusal;
 pub(crate) use requirements::has_module;
 pub use source::{Flavor, InvalidSource, Source};

@@ -19,6 +19,7 @@ mod manual;
 mod mocks;
 mod page;
 mod refusals;
+mod saved_plan;
 mod serialize;
 mod subject;
 mod versions;

@@ -138,10 +138,8 @@ impl CallEditor {
                 changes.extend(plan.conclude(&mut reply, rules));
             }
         }
-        // The CLIs validate more than once, and do not show the warnings of every round.
-        if stage != Stage::Validate {
-            self.shared.announce(&mut reply, changes);
-        }
+        self.shared.saved_plan.note_undecided(edits, rules);
+        self.shared.announce(&mut reply, stage, &changes);
         Ok(reply)
     }
 }

@@ -9,6 +9,7 @@ mod order;
 mod plan;
 mod queue;
 mod relay;
+mod saved_plan;
 mod shared;
 mod terms;
 mod upgrade;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use self::edit::CallEditor;
 use self::imports::Imports;
+pub use self::saved_plan::{PlanMismatch, SavedPlan};
 pub use self::shared::SharedRules;
 use self::terms::{scope, stage};
 use super::{Concern, Next};
@@ -42,6 +44,9 @@ impl ApplyRules {
 
 impl Concern for ApplyRules {
     async fn handle(&self, mut call: Call, next: &Next) -> Reply {
+        if let Err(mismatch) = self.shared.saved_plan.receive(&mut call) {
+            return Reply::error(call.method, &mismatch.diagnostic());
+        }
         call.follows_import = self.imports.is_completed_by(&call);
         self.editor.observe(&call);
         let scope = scope(&call);
@@ -65,6 +70,7 @@ impl Concern for ApplyRules {
         if stage == Some(Stage::Configure) {
             self.shared.report_mistakes(&call, &mut reply);
         }
+        self.shared.saved_plan.amend(&call, &mut reply);
         self.shared.advise(&scope, &mut reply);
         reply
     }

@@ -7,23 +7,26 @@ use parking_lot::Mutex;
 use super::keep_state::KeptStates;
 use super::lapsed::LapsedRules;
 use super::queue::Queues;
+use super::saved_plan::{SavedPlan, Tie};
 use crate::protocol::{Call, Diagnostic, Reply};
-use crate::rules::{ProviderRules, RuleEffect, RuleError, Scope};
+use crate::rules::{ProviderRules, RuleEffect, RuleError, Scope, Stage};
 
 pub struct SharedRules {
     pub(super) rules: ProviderRules,
     pub(super) queues: Queues,
     /// The summary and detail of each warning given so far.
     said: Mutex<HashSet<(String, String)>>,
+    pub saved_plan: Tie,
     pub(super) kept: KeptStates,
     pub(super) lapsed: LapsedRules,
 }
 
 impl SharedRules {
-    pub fn new(rules: ProviderRules) -> Self {
+    pub fn new(mut rules: ProviderRules, saved_plan: &SavedPlan) -> Self {
+        let saved_plan = saved_plan.tie(&mut rules);
         let kept = KeptStates::new(rules.only_destroys());
         let lapsed = LapsedRules::new(&rules);
-        Self { rules, lapsed, queues: Queues::default(), said: Mutex::default(), kept }
+        Self { rules, saved_plan, lapsed, queues: Queues::default(), said: Mutex::default(), kept }
     }
 
     pub(super) fn warn_once(&self, reply: &mut Reply, warning: &Diagnostic) {
@@ -33,13 +36,11 @@ impl SharedRules {
         }
     }
 
-    pub(super) fn announce(
-        &self,
-        reply: &mut Reply,
-        changes: impl IntoIterator<Item = RuleEffect>,
-    ) {
-        for change in changes.into_iter().filter(|change| !change.rule.quiet) {
-            self.warn_once(reply, &change.announcement());
+    pub(super) fn announce(&self, reply: &mut Reply, stage: Stage, effects: &[RuleEffect]) {
+        self.saved_plan.note_effects(effects);
+        // The CLIs validate more than once, and do not show the warnings of every round.
+        for effect in effects.iter().filter(|it| stage != Stage::Validate && !it.rule.quiet) {
+            self.warn_once(reply, &effect.announcement());
         }
     }
 

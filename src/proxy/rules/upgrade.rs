@@ -35,7 +35,7 @@ impl CallEditor {
         let edited = edited.flatten();
         let mut reply =
             self.upgrade_twice(edited.as_ref().unwrap_or(call), edits.queues(), next).await?;
-        self.shared.announce(&mut reply, edits.changes());
+        self.shared.announce(&mut reply, Stage::Upgrade, &Vec::from_iter(edits.changes()));
         Ok(reply)
     }
 

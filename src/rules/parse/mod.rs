@@ -177,6 +177,8 @@ fn rule(
         .map(|when| Condition::compile(when, &header, kind.has_value, patterns).map(Arc::new))
         .transpose()?;
     let (quiet, versions) = (settings.flag("quiet")?, versions(&settings, context.versions)?);
+    let own = kind.settings.iter().filter(|name| !["on", "when", "quiet"].contains(name));
+    let encoded: Arc<[u8]> = settings.encode(own.copied())?.into();
     let notes = Arc::new(notes(&settings)?);
 
     for (provider, provider_origin) in context.providers {
@@ -198,6 +200,7 @@ fn rule(
                     action: action.clone(),
                     kind,
                     when: when.clone(),
+                    settings: encoded.clone(),
                     scope_origin: scope_origin.clone(),
                     provider_origin: provider_origin.clone(),
                 }));
