@@ -3,7 +3,7 @@ description: Groups the Terraform and OpenTofu provider crashes in logs and repo
 
 inputs:
   paths:
-    description: Logs, reports, folders and archives, one on each line. By default, the folder of reports.
+    description: Logs, reports, folders and archives, one on each line. By default, the folders of reports.
     default: ""
   known:
     description: The list of known crashes. By default, the repository's .tfbrace-known-crashes.
@@ -11,6 +11,9 @@ inputs:
   sarif-file:
     description: Where to write the groups as SARIF too
     default: ""
+  upload-reports:
+    description: Whether to keep the crash reports as an artifact of the run. Logs are never uploaded.
+    default: "true"
   executable:
     description: An installed tfbrace. By default, one is built from this action's source, which takes minutes.
     default: ""
@@ -19,6 +22,9 @@ outputs:
   exit-code:
     description: 0 with no new crash, 1 with one, and 2 on misuse or an unreadable input
     value: ${{ steps.triage.outputs.exit-code }}
+  artifact:
+    description: The name of the artifact that holds the reports. Empty if there is none.
+    value: ${{ steps.triage.outputs.artifact }}
 
 runs:
   using: composite
@@ -36,6 +42,7 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_KNOWN: ${{ inputs.known }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        INPUT_UPLOAD_REPORTS: ${{ inputs.upload-reports }}
         INPUT_EXECUTABLE: ${{ inputs.executable }}
       run: |
         arguments=(${INPUT_KNOWN:+"--known=$INPUT_KNOWN"} --)
@@ -43,16 +50,51 @@ runs:
           path=${path%$'\r'}
           if [ -n "$path" ]; then arguments+=("$path"); fi
         done <<<"$INPUT_PATHS"
-        triage() {
-          "${INPUT_EXECUTABLE:-$RUNNER_TEMP/tfbrace/bin/tfbrace}" triage --format "$1" "${arguments[@]}" </dev/null
-        }
+        program=${INPUT_EXECUTABLE:-$RUNNER_TEMP/tfbrace/bin/tfbrace}
+        # Each artifact of a run needs a name of its own, in a matrix too.
+        reports=$(mktemp -d "$RUNNER_TEMP/tfbrace-reports-XXXXXXXX")
+        artifact=${reports##*/}
 
         code=0
-        triage github || code=$?
+        "$program" triage --format github --copy-reports "$reports" "${arguments[@]}" </dev/null || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
         if [ -n "$INPUT_SARIF_FILE" ]; then
           # The file may be in a folder that is being read.
-          triage sarif >"$RUNNER_TEMP/tfbrace.sarif" || true
+          "$program" triage --format sarif "${arguments[@]}" </dev/null >"$RUNNER_TEMP/tfbrace.sarif" || true
           mv -- "$RUNNER_TEMP/tfbrace.sarif" "$INPUT_SARIF_FILE"
         fi
+
+        if [ -n "$(ls "$reports")" ]; then
+          "$program" fix --dry-run "$reports" </dev/null >"$reports.txt" 2>&1 || true
+          {
+            printf '\n## Rules that tfbrace can write\n\n'
+            # Indented text is code to Markdown, whatever it holds.
+            head -c 60000 "$reports.txt" | sed 's/^/    /'
+            if [ "$INPUT_UPLOAD_REPORTS" = true ]; then
+              printf 'artifact=%s\nreports=%s\n' "$artifact" "$reports" >>"$GITHUB_OUTPUT"
+              cat <<TEXT
+
+        To write them, run this at the top of the repository, and commit the rule files:
+
+        \`\`\`sh
+        reports=\$(mktemp -d)
+        gh run download $GITHUB_RUN_ID --name $artifact --dir "\$reports"
+        tfbrace fix "\$reports"
+        \`\`\`
+
+        A crash that still happens, as one does under a \`keep_state\` rule, fails this step until you
+        accept it: run \`tfbrace triage "\$reports" --accept FINGERPRINT --reason TEXT\`, and commit the list.
+        TEXT
+            fi
+          } >>"$GITHUB_STEP_SUMMARY"
+        fi
         exit "$code"
+
+    - name: Upload the reports
+      if: ${{ !cancelled() && steps.triage.outputs.artifact != '' }}
+      # The crashes decide whether the job fails.
+      continue-on-error: true
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ steps.triage.outputs.artifact }}
+        path: ${{ steps.triage.outputs.reports }}

@@ -1,5 +1,6 @@
 //! `tfbrace triage`
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead as _, BufWriter, IsTerminal as _, Write as _};
 use std::path::{Path, PathBuf};
@@ -10,10 +11,10 @@ use std::time::Duration;
 use anyhow::{Context as _, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::crash::Folder;
 use crate::crash::secrets::printable;
+use crate::crash::{Folder, Report};
 use crate::environment::Environment;
-use crate::triage::{self, Format, Group, Input, KnownCrashes, Triage};
+use crate::triage::{self, Checkout, Format, Group, Input, KnownCrashes, Triage};
 
 const EXAMPLES: &str = "\
 Exit codes:
@@ -22,7 +23,7 @@ Exit codes:
   2  misuse, or an input could not be read
 
 Examples:
-  tfbrace triage                          The reports in .tfbrace/crashes
+  tfbrace triage                          The reports of this folder and those below
   tfbrace triage logs/ artifacts.zip      Every log and report in them
   terraform apply 2>&1 | tfbrace triage -
   tfbrace triage logs/ --accept 3f9a1c07b2de --reason \"Fixed in the next release\"
@@ -33,7 +34,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Logs, reports, folders, .gz, .zip and .tar files, or - for standard input
-    /// [default: what is piped in, or else the folder of reports]
+    /// [default: what is piped in, or else the reports at and below this folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -53,6 +54,10 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", requires = "accept")]
     reason: Option<String>,
 
+    /// Copy the reports that were read to this folder, and nothing of the logs
+    #[arg(long, value_name = "DIR")]
+    copy_reports: Option<PathBuf>,
+
     /// Print a report of this crash to paste into the provider's issue tracker
     #[arg(long, value_name = "FINGERPRINT", conflicts_with_all = ["format", "accept"])]
     bug_report: Option<String>,
@@ -69,13 +74,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         })?,
     };
 
-    let paths = if args.paths.is_empty() { default_paths()? } else { args.paths };
-    let mut triage = read(&Input::list(&paths), &known);
+    let paths = if args.paths.is_empty() { default_paths(&here) } else { args.paths };
+    let mut triage = read(&Input::list(&paths), &known, args.copy_reports.is_some());
     for problem in &triage.problems {
         let text = format!("could not read {}: {}", problem.source, problem.error);
         say(&format!("tfbrace: {text}"));
     }
 
+    if let Some(folder) = &args.copy_reports {
+        copy_reports(&triage, &Folder::at(folder))
+            .with_context(|| format!("the reports cannot be copied to {}", folder.display()))?;
+    }
     if let Some(fingerprint) = &args.bug_report {
         let report = triage::bug_report(find(&triage, fingerprint)?);
         print(|out| out.write_all(report.as_bytes()))?;
@@ -86,6 +95,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         triage.judge(&known);
     }
 
+    let is_for_github = matches!(args.format, Format::Sarif | Format::Github);
+    triage.locate(&mut Checkout::around(&here, is_for_github));
     print(|out| args.format.write(&triage, out))?;
     if args.format == Format::Github {
         append_job_summary(&triage)?;
@@ -104,20 +115,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }))
 }
 
-fn default_paths() -> anyhow::Result<Vec<PathBuf>> {
+fn default_paths(here: &Path) -> Vec<PathBuf> {
     if !io::stdin().is_terminal() && is_piped_in() {
-        return Ok(vec!["-".into()]);
+        return vec!["-".into()];
     }
-    let folder = Folder::locate(&Environment::current(), Path::new(""));
-    // The first crash creates it.
-    let exists = folder.path().try_exists().unwrap_or(true);
-    if !exists {
+    let environment = Environment::current();
+    let folders = Folder::at_and_below(&environment, here);
+    // The first crash creates one.
+    if folders.is_empty() {
+        let folder = Folder::locate(&environment, Path::new(""));
         say(&format!(
-            "There are no reports in {}. Name logs to read them.",
+            "There are no reports in {}, here or in any folder below. Name logs to read them.",
             folder.path().display()
         ));
     }
-    Ok(exists.then(|| folder.path().to_owned()).into_iter().collect())
+    let shown =
+        |folder: &Folder| folder.path().strip_prefix(here).unwrap_or(folder.path()).to_owned();
+    folders.iter().map(shown).collect()
 }
 
 /// A pipe that nobody writes to or closes looks like a slow command, so a long wait is explained.
@@ -131,7 +145,7 @@ fn is_piped_in() -> bool {
     io::stdin().lock().fill_buf().is_ok_and(|piped| !piped.is_empty())
 }
 
-fn read(inputs: &[Input], known: &KnownCrashes) -> Triage {
+fn read(inputs: &[Input], known: &KnownCrashes, keeps_reports: bool) -> Triage {
     let (bar, template) = match inputs.iter().map(Input::size).sum() {
         Some(total) => (ProgressBar::new(total), "{wide_bar} {bytes} of {total_bytes}, {eta} left"),
         None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
@@ -140,7 +154,7 @@ fn read(inputs: &[Input], known: &KnownCrashes) -> Triage {
     // Short work shows no bar, which would only flicker.
     let is_long = || bar.elapsed().as_millis() > 300;
     let held_back = std::sync::atomic::AtomicU64::new(0);
-    let triage = Triage::of(inputs, known, &|bytes| {
+    let triage = Triage::of(inputs, known, keeps_reports, &|bytes| {
         let total = held_back.fetch_add(bytes, std::sync::atomic::Ordering::Relaxed) + bytes;
         if is_long() {
             bar.set_position(total);
@@ -186,6 +200,16 @@ fn accept(
     known.save(list).with_context(|| format!("{} cannot be written", list.display()))?;
     say(&format!("Added {} to {}. Commit that file.", groups.len(), list.display()));
     Ok(known)
+}
+
+/// A report that the folder has already is not copied again.
+fn copy_reports(triage: &Triage, folder: &Folder) -> io::Result<()> {
+    let key = |report: &Report| (report.fingerprint.clone(), report.time);
+    let mut there: HashSet<_> = folder.load()?.iter().map(|saved| key(&saved.report)).collect();
+    // A fingerprint becomes a part of a file's name.
+    let is_plain = |report: &&Report| report.fingerprint.bytes().all(|it| it.is_ascii_hexdigit());
+    let mut new = triage.reports.iter().filter(is_plain).filter(|report| there.insert(key(report)));
+    new.try_for_each(|report| folder.save(report).map(drop))
 }
 
 fn append_job_summary(triage: &Triage) -> anyhow::Result<()> {

@@ -1,6 +1,7 @@
 //! The folder of crash reports.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
@@ -33,11 +34,50 @@ pub struct Saved {
 }
 
 impl Folder {
+    /// Within the root module.
+    pub const DEFAULT: &str = ".tfbrace/crashes";
+
     /// The folder for a CLI that works in `root_module`.
     pub fn locate(environment: &Environment, root_module: &Path) -> Self {
         let chosen = environment.get("TFBRACE_CRASH_DIR").map(Path::new);
         let home = super::root_module::outside_terragrunt_cache(root_module);
-        Self(home.join(chosen.unwrap_or(Path::new(".tfbrace/crashes"))))
+        Self(home.join(chosen.unwrap_or(Path::new(Self::DEFAULT))))
+    }
+
+    pub fn at(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    /// The folders that exist for `top` and for the root modules below it, such as terragrunt's units.
+    pub fn at_and_below(environment: &Environment, top: &Path) -> Vec<Self> {
+        let own = Self::locate(environment, top);
+        let chosen = environment.get("TFBRACE_CRASH_DIR").map(Path::new);
+        if chosen.is_some_and(Path::is_absolute) && own.0.try_exists().unwrap_or(true) {
+            return vec![own];
+        }
+        let walk =
+            walkdir::WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(|entry| {
+                let is_packed = [".git", ".terraform", ".terragrunt-cache"]
+                    .map(OsStr::new)
+                    .contains(&entry.file_name());
+                entry.depth() == 0 || !is_packed && !entry.file_type().is_file()
+            });
+        let names = [chosen, Some(Path::new(Self::DEFAULT))];
+        let folders =
+            walk.flatten().flat_map(|entry| names.map(|name| Some(entry.path().join(name?))));
+        // If `.tfbrace` cannot be looked into, the folder is kept, so that reading it fails aloud.
+        let may_exist = |folder: &PathBuf| {
+            let is_ours =
+                || folder.parent().is_some_and(|it| it.ends_with(".tfbrace") && it.exists());
+            folder.try_exists().unwrap_or_else(|_| is_ours())
+        };
+        let all: BTreeSet<_> = folders.flatten().chain([own.0]).filter(may_exist).collect();
+        all.into_iter().map(Self).collect()
+    }
+
+    /// A report's file name, without the serial number and `.json`.
+    pub fn stem_for(report: &Report) -> String {
+        format!("{}-{}", report.fingerprint, report.time.strftime("%Y%m%dT%H%M%S"))
     }
 
     pub fn path(&self) -> &Path {
@@ -51,7 +91,7 @@ impl Folder {
 
         let mut json = serde_json::to_vec_pretty(report)?;
         json.push(b'\n');
-        let stem = format!("{}-{}", report.fingerprint, report.time.strftime("%Y%m%dT%H%M%S"));
+        let stem = Self::stem_for(report);
         let names = (1u32..).map(|n| match n {
             1 => format!("{stem}.json"),
             n => format!("{stem}-{n}.json"),

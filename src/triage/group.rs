@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::occurrence::{Details, Occurrence, Origin, Source, Tally};
+use super::occurrence::{ConfigLine, Details, Occurrence, Origin, RootModule, Source, Tally};
 use crate::crash::trace::{Frame, Trace};
-use crate::rules::{ProviderRules, Rules};
+use crate::rules::{Prevention, ProviderRules, Rules};
 
 pub struct Group {
     pub fingerprint: String,
@@ -15,14 +15,24 @@ pub struct Group {
     /// From the list of known crashes.
     pub reason: Option<String>,
     pub advice: Option<Advice>,
+    /// From the top of the repository.
+    pub locations: Vec<ConfigLine>,
+    /// They are the blocks of the type that crashed, and nothing shows which it was.
+    pub is_location_in_doubt: bool,
+    /// The positions of the runs in its files.
+    pub(super) runs: BTreeSet<usize>,
 }
 
 /// What the built-in pack knows of a bug.
-#[derive(serde::Serialize)]
 pub struct Advice {
     pub upstream: Option<String>,
     pub fixed_in: Option<String>,
-    pub workaround: String,
+    pub cause: Option<String>,
+    pub next: String,
+    /// A `provider` block for `.tfbrace.hcl`.
+    pub rule: Option<String>,
+    /// None if the crash happened under tfbrace, whose rules then did not prevent it.
+    pub prevention: Option<Prevention>,
 }
 
 /// The built-in rules by provider and version, so that each part is parsed once.
@@ -64,7 +74,18 @@ impl Bugs {
             qualify(&mut details.providers);
             sources.dedup_by(|a, b| a.name == b.name);
             let advice = advice(&details, &mut pack);
-            Group { fingerprint, count: count(&tallies), details, sources, reason: None, advice }
+            drop_vague_root_modules(&mut details.root_modules);
+            Group {
+                fingerprint,
+                count: count(&tallies),
+                details,
+                sources,
+                reason: None,
+                advice,
+                locations: Vec::new(),
+                is_location_in_doubt: false,
+                runs: BTreeSet::new(),
+            }
         });
         groups.collect()
     }
@@ -109,6 +130,12 @@ fn qualify(providers: &mut BTreeMap<String, BTreeSet<String>>) {
     }
 }
 
+/// A log may give the end of a directory that a report gives in full.
+fn drop_vague_root_modules(all: &mut BTreeSet<RootModule>) {
+    let exact: Vec<_> = all.iter().filter(|root| root.workspace.is_some()).cloned().collect();
+    all.retain(|root| root.workspace.is_some() || !exact.iter().any(|exact| exact.refines(root)));
+}
+
 /// The first entry that fits any of the versions seen.
 fn advice(details: &Details, pack: &mut Pack) -> Option<Advice> {
     let Trace { message, frames, .. } = &details.trace;
@@ -118,14 +145,20 @@ fn advice(details: &Details, pack: &mut Pack) -> Option<Advice> {
         versions.iter().cloned().map(Some).chain(unknown).map(|version| (name.clone(), version))
     });
     releases.find_map(|release| {
+        let has_version = release.1.is_some();
         let rules = pack.entry(release).or_insert_with_key(|(name, version)| {
             Rules::builtin().for_provider(name, version.as_deref())
         });
         let known = rules.known_crashes(None, message, &functions).into_iter().next()?;
-        let words: Vec<_> =
-            [known.cause, Some(known.next), known.rule].into_iter().flatten().collect();
-        let (upstream, fixed_in) = (known.notes.upstream, known.notes.fixed_in);
-        Some(Advice { upstream, fixed_in, workaround: words.join(" ") })
+        Some(Advice {
+            upstream: known.notes.upstream,
+            fixed_in: known.notes.fixed_in,
+            cause: known.cause,
+            next: known.next,
+            rule: known.rule,
+            // Without a version, the rules of every version were tried.
+            prevention: known.prevention.filter(|_| !details.is_guarded && has_version),
+        })
     })
 }
 
@@ -144,6 +177,15 @@ impl Group {
             Some(line) if !line.is_empty() => line,
             _ => "(the message is not in the log)",
         }
+    }
+
+    /// What the pack knows, and then what the requests showed.
+    pub fn causes(&self) -> impl Iterator<Item = &str> {
+        let known = self.advice.as_ref().and_then(|advice| advice.cause.as_deref());
+        let others = self.details.causes.iter().map(String::as_str);
+        known
+            .into_iter()
+            .chain(others.filter(move |it| known.is_none_or(|known| !known.starts_with(it))))
     }
 
     /// The first provider, preferring one whose namespace is known.
@@ -190,13 +232,20 @@ impl Group {
 
     /// What the reader should know of how this crash was seen.
     pub fn note(&self) -> Option<&'static str> {
-        let Details { origin, trace, has_trace, is_guarded, .. } = &self.details;
+        let Details { origin, trace, has_trace, is_guarded, is_cut, providers, .. } = &self.details;
         Some(match origin {
             Origin::Cli => {
                 "This is a crash of the CLI, not of a provider. Report it to the CLI's maintainers."
             }
             Origin::Unknown if !has_trace => {
                 "The trace is not in this log. Look for it in standard error, or in crash.log."
+            }
+            _ if *is_cut => {
+                "The log ends within tfbrace's error, above the crash's own fingerprint. Pass the \
+                 whole log, or the report."
+            }
+            _ if !has_trace && providers.is_empty() && *is_guarded => {
+                "The log names this crash, and does not describe it. Pass its report too."
             }
             _ if !has_trace && !trace.frames.is_empty() => {
                 "The whole trace is in tfbrace's report of this run. Pass that folder too."

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use super::Group;
 use super::escape::one_line;
 
-const FILE_NAME: &str = ".tfbrace-known-crashes";
+pub(super) const FILE_NAME: &str = ".tfbrace-known-crashes";
 const VERSION: u64 = 1;
 const MAX_SIZE: u64 = 16 << 20;
 const HEADING: &str =
@@ -47,7 +47,7 @@ pub enum KnownCrashesError {
 impl KnownCrashes {
     /// The nearest list from `folder` up to the repository's root, or else where a new one goes.
     pub fn locate(folder: &Path) -> PathBuf {
-        let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+        let root = crate::crash::root_module::repository(folder).unwrap_or(folder);
         let within = folder.ancestors().take_while(|folder| folder.starts_with(root));
         let mut lists = within.map(|folder| folder.join(FILE_NAME));
         lists.find(|list| list.exists()).unwrap_or_else(|| root.join(FILE_NAME))

@@ -1,6 +1,8 @@
 //! Many crashes into groups, and a writer per format.
 
+mod address;
 mod bug_report;
+mod checkout;
 mod escape;
 mod findings;
 mod format;
@@ -8,6 +10,7 @@ mod group;
 mod input;
 mod known;
 mod log;
+mod module;
 mod occurrence;
 mod reports;
 mod retry;
@@ -15,6 +18,7 @@ mod summary;
 mod unpack;
 
 pub use self::bug_report::bug_report;
+pub use self::checkout::Checkout;
 pub use self::format::{Format, job_summary};
 pub use self::group::Group;
 pub use self::input::{Input, Problem};

@@ -5,13 +5,28 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::address::resource_type;
 use crate::crash::trace::{Class, Frame, Trace};
-use crate::crash::{Call, Program, Report};
+use crate::crash::{Call, Program, Report, Role};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Source {
     /// A path, with `!/` before the name of a file within an archive.
     pub name: Arc<str>,
+    pub line: u64,
+}
+
+/// Where the CLI ran.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct RootModule {
+    pub directory: String,
+    pub workspace: Option<String>,
+}
+
+/// A line of the configuration.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ConfigLine {
+    pub file: String,
     pub line: u64,
 }
 
@@ -36,11 +51,18 @@ pub struct Details {
     pub has_trace: bool,
     /// tfbrace saw it happen.
     pub is_guarded: bool,
+    /// The log ends within tfbrace's error, above its fingerprint.
+    pub is_cut: bool,
     /// The versions of each provider. A raw log names a provider without its namespace.
     pub providers: BTreeMap<String, BTreeSet<String>>,
     pub rpcs: BTreeSet<String>,
     pub resources: BTreeSet<String>,
     pub addresses: BTreeSet<String>,
+    /// The likely causes, as tfbrace gave them.
+    pub causes: BTreeSet<String>,
+    pub root_modules: BTreeSet<RootModule>,
+    /// The lines that errors point at, from their root module, each with the error's address.
+    pub(super) lines: BTreeSet<(ConfigLine, Option<String>)>,
     /// From a report.
     pub call: Option<Box<Call>>,
     pub cli: Option<Program>,
@@ -69,8 +91,16 @@ pub(super) struct LogTally {
     pub announced: usize,
 }
 
-/// More would only be the bystanders of one large run.
-const MAX_ADDRESSES: usize = 1000;
+/// Of a bug's addresses, causes, root modules and lines. More would tell nothing new.
+const MAX_ITEMS: usize = 1000;
+
+impl RootModule {
+    /// Whether this is `other`, of which a log gave only the last folders.
+    pub(super) fn refines(&self, other: &Self) -> bool {
+        std::path::Path::new(&self.directory).ends_with(&other.directory)
+            && (other.workspace.is_none() || self.workspace == other.workspace)
+    }
+}
 
 impl Details {
     pub(super) fn new(origin: Origin, trace: Trace) -> Self {
@@ -80,9 +110,13 @@ impl Details {
             trace,
             has_trace: true,
             is_guarded: false,
+            is_cut: false,
             providers: BTreeMap::new(),
             resources: BTreeSet::new(),
             addresses: BTreeSet::new(),
+            causes: BTreeSet::new(),
+            root_modules: BTreeSet::new(),
+            lines: BTreeSet::new(),
             call: None,
             cli: None,
         }
@@ -99,10 +133,18 @@ impl Details {
 
     pub(super) fn add_address(&mut self, address: &str) {
         if let Some(type_name) = resource_type(address)
-            && self.addresses.len() < MAX_ADDRESSES
+            && self.addresses.len() < MAX_ITEMS
         {
             self.resources.insert(type_name.to_owned());
             self.addresses.insert(address.to_owned());
+        }
+    }
+
+    /// What an error about this bug points at.
+    pub(super) fn add_failure(&mut self, address: Option<&str>, place: Option<&ConfigLine>) {
+        address.inspect(|address| self.add_address(address));
+        if let Some(place) = place.filter(|_| self.lines.len() < MAX_ITEMS) {
+            self.lines.insert((place.clone(), address.map(str::to_owned)));
         }
     }
 
@@ -126,15 +168,27 @@ impl Details {
         }
         self.rpcs.extend(other.rpcs);
         self.resources.extend(other.resources);
-        let room = MAX_ADDRESSES.saturating_sub(self.addresses.len());
-        self.addresses.extend(other.addresses.into_iter().take(room));
+        extend_within_limit(&mut self.addresses, other.addresses);
+        extend_within_limit(&mut self.causes, other.causes);
+        extend_within_limit(&mut self.root_modules, other.root_modules);
+        extend_within_limit(&mut self.lines, other.lines);
         self.call = self.call.take().or(other.call);
         self.cli = self.cli.take().or(other.cli);
     }
 }
 
+fn extend_within_limit<T: Ord>(set: &mut BTreeSet<T>, more: BTreeSet<T>) {
+    set.extend(more.into_iter().take(MAX_ITEMS.saturating_sub(set.len())));
+}
+
 impl Occurrence {
-    pub fn of_report(report: Report, source: Source) -> Self {
+    pub fn of_report(
+        report: Report,
+        source: Source,
+        root: Option<RootModule>,
+        id: String,
+        stem: String,
+    ) -> Self {
         let mut details = match &report.trace {
             Some(trace) => Details::new(Origin::Provider, trace.clone()),
             None => {
@@ -147,33 +201,20 @@ impl Occurrence {
         for call in report.accused() {
             details.rpcs.insert(call.rpc.clone());
             details.resources.extend(call.type_name.clone());
+            if !call.suspects.is_empty() {
+                let suspects: Vec<_> = call.suspects.iter().map(ToString::to_string).collect();
+                let cause = suspects.join("; or ");
+                details.causes.insert(match (call.role, &call.type_name) {
+                    (Role::Candidate, Some(name)) => format!("if it was in {name}, {cause}"),
+                    _ => cause,
+                });
+            }
         }
+        details.root_modules.extend(root);
         details.call = report.accused().next().cloned().map(Box::new);
         details.cli = report.cli;
         details.is_guarded = true;
-        let file_name = source.name.rsplit(['/', '\\']).next().unwrap_or_default();
-        let tally = Tally::Report {
-            id: format!("{file_name} {}", report.time),
-            stem: format!("{}-{}", report.fingerprint, report.time.strftime("%Y%m%dT%H%M%S")),
-            occurrence: details.trace.occurrence,
-        };
+        let tally = Tally::Report { id, stem, occurrence: details.trace.occurrence };
         Self { fingerprint: report.fingerprint, source, details, tally }
-    }
-}
-
-/// The `TYPE` of `module.a["x.y"].data.TYPE.name[0]`.
-pub(super) fn resource_type(address: &str) -> Option<&str> {
-    let mut in_key = false;
-    let mut steps = address.split(|c| {
-        in_key = c == '[' || in_key && c != ']';
-        c == '.' && !in_key
-    });
-    loop {
-        match steps.next()? {
-            "module" => _ = steps.next(),
-            "data" | "ephemeral" | "list" | "action" => {}
-            step if step.contains('[') => return None,
-            step => return steps.next().map(|_| step),
-        }
     }
 }

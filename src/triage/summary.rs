@@ -1,34 +1,90 @@
 //! What all the inputs hold together.
 
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
+use super::checkout::Checkout;
 use super::findings::Findings;
 use super::group::Group;
 use super::input::{Input, Problem};
 use super::known::KnownCrashes;
-use super::retry::Run;
+use super::retry::{self, Involvement, Run};
+use crate::crash::Report;
 
 /// What some logs and reports hold.
 pub struct Triage {
     /// New crashes first, and then the most frequent.
     pub groups: Vec<Group>,
-    /// The runs with `-json` output in which a provider crashed.
+    /// The runs in which a provider crashed.
     pub runs: Vec<Run>,
     /// What could not be read to its end.
     pub problems: Vec<Problem>,
+    /// Logs that stop in the middle of a create and show no error, as standard output alone does.
+    pub unfinished: Vec<Arc<str>>,
     /// Logs and reports, those within archives included.
     pub files_read: usize,
+    /// The reports themselves, if they were asked for.
+    pub reports: Vec<Report>,
 }
 
 impl Triage {
     /// Reads the inputs on every core. `progress` is told of the bytes read.
-    pub fn of(inputs: &[Input], known: &KnownCrashes, progress: &(dyn Fn(u64) + Sync)) -> Self {
-        let each = inputs.par_iter().map(|input| input.read(Findings::default(), progress));
-        let all = each.reduce(Findings::default, Findings::merge);
-        let Findings { bugs, runs, problems, files_read, .. } = all;
-        let mut triage = Self { groups: bugs.into_groups(), runs, problems, files_read };
+    pub fn of(
+        inputs: &[Input],
+        known: &KnownCrashes,
+        keeps_reports: bool,
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> Self {
+        let start = || Findings { reports: keeps_reports.then(Vec::new), ..Findings::default() };
+        let each = inputs.par_iter().map(|input| input.read(start(), progress));
+        let all = each.reduce(start, Findings::merge);
+        let Findings { bugs, runs, reported, problems, unfinished, files_read, reports } = all;
+        let (mut groups, runs) = (bugs.into_groups(), retry::join(runs, reported));
+        let mut by_file = HashMap::<&str, Vec<usize>>::new();
+        for (at, run) in runs.iter().enumerate() {
+            run.files().for_each(|file| by_file.entry(file).or_default().push(at));
+        }
+        for group in &mut groups {
+            let own = group.sources.iter().filter_map(|source| by_file.get(&*source.name));
+            group.runs = own.flatten().copied().collect();
+        }
+        let mut triage = Self {
+            groups,
+            runs,
+            problems,
+            unfinished,
+            files_read,
+            reports: reports.unwrap_or_default(),
+        };
         triage.judge(known);
         triage
+    }
+
+    /// Adds what the configuration tells: lines, and the addresses that reports lack.
+    pub fn locate(&mut self, checkout: &mut Checkout) {
+        self.runs.iter_mut().for_each(|run| checkout.name_resources(run));
+        for group in &mut self.groups {
+            let resources = group.runs.iter().take(10).flat_map(|&at| &self.runs[at].resources);
+            let sent = resources.filter(|resource| resource.involvement != Involvement::Refused);
+            let failed: Vec<_> = sent.filter_map(|it| it.address.as_deref()).take(100).collect();
+            checkout.locate(group, &failed);
+        }
+    }
+
+    /// The runs in the files that show this crash.
+    pub fn runs_of(&self, group: &Group) -> impl Iterator<Item = &Run> {
+        group.runs.iter().map(|&at| &self.runs[at])
+    }
+
+    /// None if the inputs do not show what every crashed run was doing.
+    pub fn is_safe_to_retry(&self) -> Option<bool> {
+        let files: HashSet<_> = self.runs.iter().flat_map(Run::files).collect();
+        let mut sources = self.groups.iter().flat_map(|group| &group.sources);
+        let is_whole =
+            self.problems.is_empty() && sources.all(|source| files.contains(&source.name));
+        self.runs.iter().map(Run::is_safe_to_retry).min().filter(|&is_safe| !is_safe || is_whole)
     }
 
     /// Marks the groups that are in `known`.

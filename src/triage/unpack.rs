@@ -11,9 +11,9 @@ use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
 use super::findings::Findings;
-use super::occurrence::{Occurrence, Source};
+use super::occurrence::Source;
 use super::{Input, Problem, log};
-use crate::crash::Report;
+use crate::crash::{Report, ReportError};
 
 /// Archives within archives.
 const MAX_DEPTH: usize = 4;
@@ -220,18 +220,33 @@ impl Unpacker<'_> {
             return Err(io::Error::other("a file of reports is over the limit of 16 MiB"));
         }
         // `cat *.json` puts many in one stream.
-        let mut rest = json.trim_ascii();
+        let (mut rest, mut reports) = (json.trim_ascii(), Vec::new());
         while !rest.is_empty() {
             let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
             let end =
                 values.next().and_then(Result::ok).map_or(rest.len(), |_| values.byte_offset());
-            let report = Report::parse(&rest[..end]).map_err(io::Error::other)?;
-            let source = Source { name: name.into(), line: 1 };
-            self.findings.reports.iter_mut().for_each(|all| all.push(report.clone()));
-            self.findings.bugs.add(Occurrence::of_report(report, source));
+            match Report::parse(&rest[..end]) {
+                Ok(report) => reports.push(report),
+                Err(error) => return self.not_only_reports(name, &json, error),
+            }
             rest = &rest[end..];
         }
+        for report in reports {
+            self.findings.add_report(report, Source { name: name.into(), line: 1 });
+        }
         Ok(())
+    }
+
+    /// A file that starts like a report may go on as a log, or have been reformatted by a paste.
+    fn not_only_reports(
+        &mut self,
+        name: &str,
+        mut text: &[u8],
+        error: ReportError,
+    ) -> io::Result<()> {
+        let before = self.findings.reported.len();
+        let outcome = log::read(name.into(), &mut text, &mut self.findings);
+        if self.findings.reported.len() == before { Err(io::Error::other(error)) } else { outcome }
     }
 }
 

@@ -1,12 +1,11 @@
 //! The examples in `docs/triage.md`. A line with `…` stands for any lines.
 
-use crate::{Scratch, blocks, crash, retry};
+use crate::{Scratch, blocks, crash};
 
 #[test]
 fn the_examples_print_what_they_show() {
     let scratch = Scratch::with("logs/monday.log", crash());
     scratch.write("logs/tuesday.log", crash());
-    scratch.write("apply.json", retry::lost_create("shop_basket.a"));
     let transcript = format!("\n{}", blocks("docs/triage.md", "console").concat());
     let examples: Vec<_> = transcript.split("\n$ ").skip(1).collect();
     assert!(!examples.is_empty());

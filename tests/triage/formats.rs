@@ -54,7 +54,10 @@ fn github_has_one_command_a_line_and_a_summary() {
     let printed = command.env("GITHUB_STEP_SUMMARY", "summary.md").finish().failed().stdout;
     let commands = printed.lines().filter(|line| line.trim_start().starts_with("::"));
     let levels: Vec<_> = commands.map(|line| line.split(' ').next().unwrap()).collect();
-    assert_eq!(levels, ["::error", "::error", "::notice", "::warning", "::error"]);
+    assert_eq!(
+        levels,
+        ["::error", "::error", "::notice", "::warning", "::warning", "::warning", "::error"]
+    );
     assert!(printed.contains("%250A") && !printed.contains("##["), "{printed}");
     assert_eq!(scratch.read("summary.md"), format!("earlier\n{}", print("markdown")));
 }
@@ -75,20 +78,23 @@ fn junit_has_only_its_own_elements() {
         }
     }
     elements.retain(|name| !name.starts_with("test"));
-    assert_eq!(elements, ["failure", "failure", "skipped", "skipped", "error"]);
-    assert!(xml.contains(r#"tests="5" failures="2" errors="1""#), "{xml}");
+    assert_eq!(
+        elements,
+        ["failure", "failure", "skipped", "skipped", "skipped", "skipped", "error"]
+    );
+    assert!(xml.contains(r#"tests="7" failures="2" errors="1""#), "{xml}");
     assert!(!xml.contains(['\u{7}', '\u{ffff}']), "{xml}");
 }
 
 #[test]
-fn sarif_has_a_result_for_each_group_and_no_link() {
+fn sarif_has_a_result_for_each_new_group_and_no_link() {
     let text = print("sarif");
     let run = &serde_json::from_str::<serde_json::Value>(&text).unwrap()["runs"][0];
-    assert_eq!(run["results"].as_array().unwrap().len(), 3);
+    assert_eq!(run["results"].as_array().unwrap().len(), 2);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
-    let known = json!({"level": "note", "partialFingerprints": {"tfbrace/v1": "3f9a1c07b2de"}});
-    assert_has(&run["results"][2], known);
-    assert_eq!(run["results"][2]["suppressions"][0]["kind"], "external");
+    let known =
+        run["invocations"][0]["toolExecutionNotifications"].as_array().unwrap().last().unwrap();
+    assert!(known["message"]["text"].as_str().unwrap().starts_with("Crash 3f9a1c07b2de"));
     assert!(!text.contains("](") && text.contains("{{0}}"), "{text}");
 }
 

@@ -40,7 +40,7 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
-fn text_forms(log: &str) -> Vec<(&'static str, String)> {
+pub fn text_forms(log: &str) -> Vec<(&'static str, String)> {
     let clock = "2027-01-01T10:11:12.{n}4567Z ";
     let quoted = |text: &str| json!(text).to_string();
     let random = |n: usize| (n as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);

@@ -78,16 +78,43 @@ fn reports_are_read_from_their_folder_an_archive_or_a_pipe() {
         .says("2 crashes of acme/shop");
 }
 
+/// The sample crash, in a function and a release that the built-in pack knows.
+fn crash_of(provider: &str, version: &str, function: &str, message: &str) -> Scratch {
+    let log = crashed_apply(&trace(message, function, 7))
+        .replace("shop_v1.2.3", &format!("{provider}_v{version}"));
+    Scratch::with("a.log", log.replace("shop", provider))
+}
+
 #[test]
-fn a_group_shows_what_the_built_in_pack_knows() {
-    let log = crash()
-        .replace(
-            &format!("{PACKAGE}.expandItems"),
-            "github.com/hashicorp/terraform-provider-vault/vault.expandAuthMethodTune",
-        )
-        .replace("shop_v1.2.3", "vault_v5.9.0")
-        .replace("shop_basket", "vault_auth_backend");
-    Scratch::with("a.log", log).triage("a.log").says("Workaround").says("tune");
+fn a_group_says_when_run_alone_cures_it() {
+    let cured = crash_of("vault", "5.9.0", "expandAuthMethodTune", ASSERTION);
+    cured.triage("a.log").says("Likely cause A `tune` block").says("`tfbrace run` alone cures");
+    assert_eq!(only(cured.groups("a.log"))["advice"]["under_run"], "cured");
+    let message = "interface conversion: interface {} is nil, not string";
+    let refused = crash_of("consul", "2.23.0", "getCatalogRegistration", message);
+    refused.triage("a.log").says("Workaround").says("refuses a plan").never_says("cures");
+}
+
+#[test]
+fn the_packs_rule_parses_as_it_is_printed() {
+    let message = "runtime error: index out of range [0] with length 0";
+    let scratch = crash_of("proxmox", "0.60.0", "vmUpdate", message);
+    let rule = regex::Regex::new(r#"(?s)provider "bpg.*?\}\s+\}\s+\}"#).unwrap();
+    for format in ["text", "markdown", "json", "sarif", "junit", "github"] {
+        let printed = scratch.triage(&format!("a.log --format {format}")).never_says("cures");
+        let text = match format {
+            "json" => printed.json()["groups"][0]["advice"]["rule"].as_str().unwrap().to_owned(),
+            "sarif" => printed.json()["runs"][0]["results"][0]["message"]["text"]
+                .as_str()
+                .unwrap()
+                .to_owned(),
+            "junit" => quick_xml::escape::unescape(&printed.stdout).unwrap().into_owned(),
+            _ => printed.stdout.replace("%0A", "\n"),
+        };
+        scratch.write(".tfbrace.hcl", rule.find(&text).unwrap().as_str());
+        let rules = tfbrace::rules::Rules::parse("rule", &scratch.read(".tfbrace.hcl")).unwrap();
+        assert_eq!(rules.written().len(), 1, "{format}");
+    }
 }
 
 #[test]
@@ -108,4 +135,16 @@ fn a_bug_report_holds_nothing_of_the_users() {
     let fingerprint = group_of(&log)["fingerprint"].to_string();
     let report = Scratch::with("s3cret.log", log).triage(&format!(". --bug-report {fingerprint}"));
     report.passed().says("cart.expandItems").never_says("s3cret").never_says("0xc000");
+}
+
+#[test]
+fn reports_are_copied_once_and_logs_never() {
+    let scratch = Scratch::with("in/a.log", format!("{}{REPORT}", crash()));
+    scratch.write("in/a.gz", gzip(REPORT));
+    scratch.write("in/b.json", REPORT.replace("3f9a1c07b2de", "../escape"));
+    for _ in 0..2 {
+        scratch.triage("in --copy-reports out").exits(1);
+        let listed = scratch.shell("ls out escape*").finish().stdout;
+        assert_eq!(listed, "out:\n3f9a1c07b2de-20270101T101112.json\n");
+    }
 }

@@ -5,6 +5,7 @@
 #[path = "../cli/support/mod.rs"]
 mod support;
 
+mod all_clears;
 mod docs;
 mod formats;
 mod forms;
@@ -13,10 +14,12 @@ mod groups;
 mod kinds;
 mod limits;
 mod live;
+mod places;
 mod recipes;
 mod retry;
 mod samples;
 mod schemas;
+mod text_runs;
 
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};

@@ -7,6 +7,9 @@ use crate::{Scratch, blocks, crash, repository_file};
 
 pub const ACTION: &str = "OWNER/tfbrace@REF";
 
+/// What GitHub runs for `shell: bash`.
+const BASH: &str = "bash --noprofile --norc -eo pipefail";
+
 /// For GitHub Actions, GitLab CI and Atlantis.
 pub fn recipes() -> [String; 3] {
     blocks("docs/ci.md", "yaml").try_into().unwrap()
@@ -20,13 +23,19 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-/// A fresh checkout, whose provider crashes in its first create.
+/// A fresh checkout, whose provider crashes on an empty block.
 fn checkout() -> Project {
-    let mut project =
-        Project::uninitialised(Cli::terraform(), &[Provider::faulty(5)], &object("a", ""));
+    let config =
+        "resource \"faulty_nested\" \"a\" {\n  name = \"a\"\n  rule { port = 1 }\n  rule {}\n}\n";
+    let mut project = Project::uninitialised(Cli::terraform(), &[Provider::faulty(5)], config);
     project.set_env("TF_CLI_ARGS_init", project.init_arguments().replacen("init ", "", 1));
-    project.api.fault_once("create:a", "nil_map_write");
+    project.write(".git/HEAD", "");
     project
+}
+
+fn add_program(project: &Project, name: &str, script: &str) {
+    project.write(format!("../bin/{name}"), script);
+    project.command(&format!("chmod +x ../bin/{name}")).finish().passed();
 }
 
 fn shell(project: &Project, shell: &str, script: &str) -> Outcome {
@@ -37,7 +46,13 @@ fn shell(project: &Project, shell: &str, script: &str) -> Outcome {
 fn action_step(inputs: &Value) -> String {
     let action = yaml(&repository_file("action.yml"));
     let step = &action["runs"]["steps"][1];
-    let runner = ["env", "RUNNER_TEMP=.git", "GITHUB_OUTPUT=output", "GITHUB_STEP_SUMMARY=summary"];
+    let runner = [
+        "env",
+        "RUNNER_TEMP=.git",
+        "GITHUB_RUN_ID=7",
+        "GITHUB_OUTPUT=output",
+        "GITHUB_STEP_SUMMARY=summary",
+    ];
     let variables = step["env"].as_object().unwrap().iter().map(|(variable, expression)| {
         let name = text(expression).strip_prefix("${{ inputs.").unwrap().trim_end_matches(" }}");
         format!(
@@ -51,28 +66,88 @@ fn action_step(inputs: &Value) -> String {
     )
 }
 
-#[test]
-fn the_github_workflow_annotates_a_crash_and_passes_without_one() {
-    let job = &yaml(&recipes()[0])["jobs"]["apply"];
-    let [_, init, apply, triage] = &job["steps"].as_array().unwrap()[..] else { panic!("{job}") };
+/// Runs the job in a clean checkout, and returns how its apply and the action ended.
+fn github_job(project: &Project) -> [Outcome; 2] {
+    let workflow = yaml(&recipes()[0]);
+    assert_eq!(workflow["defaults"]["run"]["shell"], "bash");
+    let steps = workflow["jobs"]["apply"]["steps"].as_array().unwrap();
+    let [_, init, apply, triage] = &steps[..] else { panic!("{steps:?}") };
     assert_eq!(triage["uses"], ACTION);
+    project.command("rm -rf crashes output summary .terraform").finish().passed();
+    shell(project, BASH, text(&init["run"])).passed();
+    [
+        shell(project, BASH, text(&apply["run"])),
+        project.command(&action_step(&triage["with"])).finish(),
+    ]
+}
+
+fn fenced<'a>(summary: &'a str, language: &str) -> &'a str {
+    let rest = summary.split_once(&format!("```{language}\n")).expect(summary).1;
+    rest.split_once("```").unwrap().0
+}
+
+#[test]
+fn the_github_summary_leads_from_a_crash_to_a_green_run() {
     let mut project = checkout();
-    let crashes = text(&job["env"]["TFBRACE_CRASH_DIR"])
+    let crashes = text(&yaml(&recipes()[0])["jobs"]["apply"]["env"]["TFBRACE_CRASH_DIR"])
         .replace("${{ github.workspace }}", project.dir.to_str().unwrap());
     project.set_env("TFBRACE_CRASH_DIR", crashes);
-    project.write(".git/HEAD", "");
-    let action = || project.command(&action_step(&triage["with"])).finish();
+    project.set_env("TF_CLI_ARGS_apply", "-parallelism=1");
+    project.set_env("TF_WORKSPACE", "default");
 
-    shell(&project, "bash -e", text(&init["run"])).passed();
-    action().passed().says("No crashes");
-    shell(&project, "bash -e", text(&apply["run"])).explained_a_crash();
-    action().failed().says("::error title=New crash");
-    assert_eq!(project.read("output"), "exit-code=0\nexit-code=1\n");
-    assert!(project.read("summary").contains("fixtures/faulty 1.0.0"));
-    assert_eq!(
-        yaml(&project.read("triage.sarif"))["runs"][0]["results"][0]["ruleId"],
-        "nil_map_write"
+    let [apply, action] = github_job(&project);
+    apply.explained_a_crash();
+    action.exits(1).says("::error title=New crash").says(",file=main.tf,line=4::");
+    let result = &yaml(&project.read("triage.sarif"))["runs"][0]["results"][0];
+    assert_eq!(result["ruleId"], "type_assertion");
+    let summary = project.read("summary");
+    for words in [
+        "rule[1] is an empty block",
+        ". (workspace default)",
+        "faulty_nested.a",
+        "drop_empty \"rule\"",
+    ] {
+        assert!(summary.contains(words), "{words} is not in {summary}");
+    }
+
+    // `gh` stands in for GitHub, and serves what the upload step is given.
+    let outputs = project.read("output");
+    let output = |name: &str| {
+        outputs.lines().find_map(|line| line.strip_prefix(&format!("{name}="))).unwrap()
+    };
+    let upload = &yaml(&repository_file("action.yml"))["runs"]["steps"][2]["with"];
+    let [name, path] = ["name", "path"].map(|input| {
+        output(
+            text(&upload[input])
+                .trim_start_matches("${{ steps.triage.outputs.")
+                .trim_end_matches(" }}"),
+        )
+    });
+    let gh = format!(
+        "#!/bin/sh\n[ \"$*\" = \"run download 7 --name {name} --dir $7\" ] && cp {path}/* \"$7\"\n"
     );
+    add_program(&project, "gh", &gh);
+    let uploaded = shell(&project, "sh", &format!("ls {path}")).passed().stdout;
+    assert!(uploaded.lines().count() == 1 && uploaded.ends_with(".json\n"), "{uploaded}");
+    project.command("rm -r crashes").finish().passed();
+    let commands = format!("{{ {} }} <<E\ny\nE", fenced(&summary, "sh"));
+    shell(&project, BASH, &commands).passed().says("Wrote 1 rule");
+
+    // The next push gets further, and loses an object that the API has made.
+    project.write("more.tf", object("b", "depends_on = [faulty_nested.a]"));
+    project.api.fault_once("created:b", "kill");
+    let [apply, action] = github_job(&project);
+    apply.failed();
+    action.exits(1);
+    let summary = project.read("summary");
+    assert!(summary.contains("A retry is not safe: 1 object"), "{summary}");
+    project.write("import.tf", fenced(&summary, "hcl").replace(r#"id = """#, r#"id = "b""#));
+
+    let [apply, action] = github_job(&project);
+    apply.passed().says("1 imported, 0 added");
+    action.passed().says("No crashes");
+    assert_eq!(project.read("output"), "exit-code=0\n");
+    assert_eq!(project.api.calls("created").len(), 2);
 }
 
 #[test]
@@ -92,40 +167,32 @@ fn the_actions_inputs_stay_text() {
 }
 
 #[test]
-fn the_gitlab_pipeline_reports_a_crash_until_it_is_accepted() {
+fn the_gitlab_job_shows_the_rule_and_keeps_the_reports_that_write_it() {
     let pipeline = yaml(&recipes()[1]);
     let mut project = checkout();
     let crashes = text(&pipeline["variables"]["TFBRACE_CRASH_DIR"])
         .replace("$CI_PROJECT_DIR", project.dir.to_str().unwrap());
     project.set_env("TFBRACE_CRASH_DIR", crashes);
-    let job = |name: &str| {
-        let lines: Vec<_> = pipeline[name]["script"].as_array().unwrap().iter().map(text).collect();
-        shell(&project, "bash -eo pipefail", &lines.join("\n"))
-    };
-    let report = || project.read(text(&pipeline["triage"]["artifacts"]["reports"]["junit"]));
+    let lines: Vec<_> = pipeline["apply"]["script"].as_array().unwrap().iter().map(text).collect();
+    let job = || shell(&project, "bash -e", &lines.join("\n"));
+    let artifacts = &pipeline["apply"]["artifacts"];
+    let report = || project.read(text(&artifacts["reports"]["junit"]));
 
-    job("triage").passed();
-    job("apply").explained_a_crash();
-    let artifact = text(&pipeline["apply"]["artifacts"]["paths"][0]);
-    assert_eq!(
-        project
-            .files(&format!("module/{artifact}"))
-            .iter()
-            .filter(|f| f.extension().is_some_and(|e| e == "json"))
-            .count(),
-        1
-    );
-    job("triage").failed().says("1 crash of fixtures/faulty");
-    assert!(report().contains("<failure"));
-    project.tfbrace("triage --accept all --reason why").passed();
-    job("triage").passed();
-    assert!(report().contains("<skipped"));
+    job().explained_a_crash().says("1 crash of fixtures/faulty").says("drop_empty \"rule\"");
+    assert!(report().contains("<failure") && report().contains("faulty_nested.a"));
+    let download =
+        format!("tar czf artifacts.tgz {} && rm -r crashes", text(&artifacts["paths"][0]));
+    shell(&project, "sh", &download).passed();
+    project.tfbrace("fix --yes artifacts.tgz").passed().says("Wrote 1 rule");
+    job().passed().says("1 added");
+    assert!(!report().contains("<failure"));
 }
 
 #[test]
-fn the_atlantis_workflow_shows_a_crash_and_applies_without_one() {
+fn the_atlantis_comment_shows_the_rule_and_holds_the_reports_that_write_it() {
     let workflow = &yaml(&recipes()[2])["workflows"]["tfbrace"];
     let mut project = checkout();
+    add_program(&project, "with-triage", &blocks("docs/ci.md", "sh")[0]);
     project.set_env("WORKSPACE", "default");
     project.set_env("PLANFILE", project.dir.join("default.tfplan"));
     let stage = |name: &str| {
@@ -135,7 +202,9 @@ fn the_atlantis_workflow_shows_a_crash_and_applies_without_one() {
         scripts.map(|script| shell(&project, "sh", script)).collect::<Vec<_>>().pop().unwrap()
     };
     stage("plan").passed().says("1 to add");
-    stage("apply").explained_a_crash().says("1 crash of fixtures/faulty");
+    let comment = stage("apply").explained_a_crash().says("1 crash of fixtures/faulty");
+    project.write("comment.md", format!("```\n{}```", comment.says("drop_empty \"rule\"").text()));
+    project.tfbrace("fix --yes comment.md").passed().says("Wrote 1 rule");
     stage("plan").passed();
     stage("apply").passed().says("1 added");
 }

@@ -92,3 +92,25 @@ pub fn healthy(size: usize) -> String {
     }
     log
 }
+
+/// An error of tfbrace's in which only the parts that programs may rely on are in its real words.
+pub fn guarded_error(address: &str, code: &str, more: &str) -> String {
+    let summary = match code.split_once('/') {
+        Some(("bystander", "never-sent")) => "Refused after a provider crash",
+        Some(("bystander", _)) => "Outcome unknown",
+        _ => "Provider crashed",
+    };
+    let headline = format!(
+        "acme/shop 1.2.3 panicked in cart.expandItems (basket_items.go:128):\n{ASSERTION}\n\
+         Called from cart.createBasket (basket.go:61).\n\nLikely cause: item[1] is an\nempty block.\n"
+    );
+    let headline = if summary == "Provider crashed" { &*headline } else { "" };
+    let reference =
+        "Crash 3f9a1c07b2de, saved in\n.tfbrace/crashes/3f9a1c07b2de-20270101T101112.json\n";
+    let reference = if summary.starts_with("Refused") { "" } else { reference };
+    let text = format!(
+        "Error: {summary} in other words\n\n  with {address},\n  on main.tf line 7, in resource \"shop_basket\" \"a\":\n   \
+         7:   item {{}}\n\n{headline}State: other words.\nNext: still others.\n{more}\n{reference}Code: {code}"
+    );
+    format!("╷\n{}╵\n", text.lines().map(|line| format!("│ {line}\n")).collect::<String>())
+}

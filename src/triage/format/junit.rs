@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::words::{description, location, run_description, verdict};
+use super::words::{description, location, run_description};
 use crate::triage::Triage;
 use crate::triage::escape::one_line;
 
@@ -62,10 +62,9 @@ fn cases(triage: &Triage) -> Vec<Case> {
         let name = format!("{} {function}", group.fingerprint);
         add(group.provider().unwrap_or("unknown"), name.trim_end(), Some(result));
     }
-    for run in triage.runs.iter().filter(|run| !run.safe_to_retry) {
+    for run in &triage.runs {
         // The crash decides whether the suite fails, as it decides the exit code.
-        let text = format!("{}\n\n{}", verdict(run), run_description(run));
-        add("retry", &location(&run.source), Some(skipped(text)));
+        add("retry", &location(&run.source), Some(skipped(run_description(run))));
     }
     for problem in &triage.problems {
         let cause = Some((problem.error.clone(), "unreadable"));

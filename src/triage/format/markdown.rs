@@ -3,7 +3,10 @@
 
 use std::fmt::Write as _;
 
-use super::words::{facts, headline, location, plural, run_description, verdict};
+use super::words::{
+    RULE_INTRODUCTION, facts, headline, imports, location, plural, resources, root_module, rule,
+    verdict,
+};
 use crate::triage::escape::{code, fenced, one_line};
 use crate::triage::{Group, Problem, Run, Triage};
 
@@ -34,16 +37,25 @@ fn group(group: &Group) -> String {
         let dress = if fact.is_foreign { code } else { prose };
         _ = writeln!(text, "- **{}:** {}", fact.label, fact.joined(dress));
     }
+    if let Some(rule) = rule(group) {
+        _ = write!(text, "\n{RULE_INTRODUCTION}\n\n{}", fenced("hcl", rule));
+    }
     text
 }
 
 fn run(run: &Run) -> String {
-    let resources = if run.resources.is_empty() {
-        String::new()
-    } else {
-        fenced("text", &run_description(run))
-    };
-    format!("\n### Run at {}\n\n{}\n\n{resources}", code(&location(&run.source)), verdict(run))
+    let mut text = format!("\n### Run at {}\n\n", code(&location(&run.source)));
+    if let Some(root) = &run.root_module {
+        _ = write!(text, "**Directory:** {}\n\n", code(&root_module(root)));
+    }
+    _ = writeln!(text, "{}", verdict(run));
+    let imports = imports(run).collect::<Vec<_>>().join("\n");
+    for (language, block) in [("text", resources(run)), ("hcl", imports)] {
+        if !block.is_empty() {
+            _ = write!(text, "\n{}", fenced(language, &block));
+        }
+    }
+    text
 }
 
 /// The built-in pack's advice may hold a placeholder such as `<name>`, which is no HTML.

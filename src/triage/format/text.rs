@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::words::{facts, headline, location, plural, run_description, verdict};
+use super::words::{RULE_INTRODUCTION, facts, headline, location, plural, rule, run_description};
 use crate::triage::Triage;
 use crate::triage::escape::one_line;
 
@@ -23,22 +23,23 @@ pub(super) fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
             "{style}{status}{style:#} {BOLD}{fingerprint}{BOLD:#}  {count} of {program}"
         )?;
         for fact in facts(group) {
-            writeln!(out, "  {DIM}{:<10}{DIM:#} {}", fact.label, fact.joined(one_line))?;
+            writeln!(out, "  {DIM}{:<12}{DIM:#} {}", fact.label, fact.joined(one_line))?;
+        }
+        if let Some(rule) = rule(group) {
+            writeln!(out, "\n  {RULE_INTRODUCTION}\n")?;
+            write_indented(out, 4, rule)?;
         }
         writeln!(out)?;
     }
     for run in &triage.runs {
-        let style = if run.safe_to_retry { GOOD } else { BAD };
-        writeln!(
-            out,
-            "{style}run{style:#} {}\n  {}",
-            one_line(&location(&run.source)),
-            verdict(run)
-        )?;
-        for line in run_description(run).lines() {
-            writeln!(out, "{}", format!("  {line}").trim_end())?;
-        }
+        let style = if run.is_safe_to_retry() { GOOD } else { BAD };
+        writeln!(out, "{style}run{style:#} {}", one_line(&location(&run.source)))?;
+        write_indented(out, 2, &run_description(run))?;
         writeln!(out)?;
     }
     writeln!(out, "{BOLD}{}{BOLD:#}", headline(triage))
+}
+
+fn write_indented(out: &mut dyn Write, width: usize, text: &str) -> io::Result<()> {
+    text.lines().try_for_each(|line| writeln!(out, "{}", format!("{:width$}{line}", "").trim_end()))
 }

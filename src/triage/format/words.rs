@@ -1,7 +1,10 @@
 //! What the formats for people all say.
 
+use crate::crash::Outcome;
+use crate::rules::Prevention;
 use crate::triage::escape::one_line;
-use crate::triage::occurrence::Source;
+use crate::triage::occurrence::{RootModule, Source};
+use crate::triage::retry::Resource;
 use crate::triage::{Group, Run, Triage};
 
 /// The items of a list that a person is shown.
@@ -28,12 +31,21 @@ pub(super) fn headline(triage: &Triage) -> String {
         text +=
             &format!(" {} could not be read.", plural(triage.problems.len(), "input", "inputs"));
     }
+    if !triage.unfinished.is_empty() {
+        text += &format!(
+            " {} in the middle of a create, with no error. Crashes are printed on standard error: save it too, with `2>&1`.",
+            plural(triage.unfinished.len(), "log ends", "logs end")
+        );
+    }
     text
 }
 
 pub(super) fn verdict(run: &Run) -> String {
-    match run.imports().count() {
-        _ if run.safe_to_retry => "A retry is safe: no create was lost.".to_owned(),
+    let count = |is: fn(&Resource) -> bool| {
+        run.resources.iter().filter(|it| is(it)).map(|it| it.count).sum()
+    };
+    let mut text = match count(Resource::may_be_orphan) {
+        _ if run.is_safe_to_retry() => "A retry is safe: no create was lost.".to_owned(),
         0 => {
             "A retry may not be safe: the log does not show what became of every change.".to_owned()
         }
@@ -41,7 +53,20 @@ pub(super) fn verdict(run: &Run) -> String {
             "A retry is not safe: {} may exist outside the state. Import or delete what exists first.",
             plural(orphans, "object", "objects")
         ),
+    };
+    if let tainted @ 1.. = count(Resource::is_tainted) {
+        text += &format!(
+            " A retry destroys {} and creates it again. To keep one that is complete, `untaint` it first.",
+            if tainted == 1 { "the tainted object" } else { "each tainted object" }
+        );
     }
+    text
+}
+
+/// Such as `envs/prod (workspace blue)`.
+pub(super) fn root_module(root: &RootModule) -> String {
+    let workspace = root.workspace.as_ref().map(|name| format!(" (workspace {name})"));
+    format!("{}{}", root.directory, workspace.unwrap_or_default())
 }
 
 pub(super) fn location(source: &Source) -> String {
@@ -79,15 +104,24 @@ pub(super) fn facts(group: &Group) -> Vec<Fact> {
         if details.addresses.is_empty() { &details.resources } else { &details.addresses };
     add("Message", true, &mut [group.message().to_owned()].into_iter());
     add("In", true, &mut group.place().into_iter());
+    add("Likely cause", true, &mut group.causes().map(str::to_owned));
     add("Calls", true, &mut details.rpcs.iter().cloned());
     add("Resources", true, &mut resources.iter().cloned());
+    add("Directory", true, &mut details.root_modules.iter().map(root_module));
+    let mut lines = group.locations.iter().map(|it| format!("{}:{}", it.file, it.line));
+    add(if group.is_location_in_doubt { "At one of" } else { "At" }, true, &mut lines);
     add("Seen in", true, &mut group.sources.iter().map(location));
     add("Known", true, &mut group.reason.clone().into_iter());
     add("Note", false, &mut group.note().map(str::to_owned).into_iter());
     if let Some(advice) = &group.advice {
         add("Upstream", false, &mut advice.upstream.clone().into_iter());
         add("Fixed in", false, &mut advice.fixed_in.clone().into_iter());
-        add("Workaround", false, &mut [advice.workaround.clone()].into_iter());
+        add("Workaround", false, &mut [advice.next.clone()].into_iter());
+        let prevention = advice.prevention.map(|prevention| match prevention {
+            Prevention::Cured => "`tfbrace run` alone cures this crash. It needs no rule of yours.",
+            Prevention::Refused => "`tfbrace run` refuses a plan to create such an object, so the crash orphans nothing.",
+        });
+        add("With tfbrace", false, &mut prevention.map(str::to_owned).into_iter());
     }
     facts
 }
@@ -96,16 +130,55 @@ pub(super) fn facts(group: &Group) -> Vec<Fact> {
 pub(super) fn description(group: &Group) -> String {
     let lines =
         facts(group).into_iter().map(|fact| format!("{}: {}\n", fact.label, fact.joined(one_line)));
-    format!("{}Count: {}", lines.collect::<String>(), group.count)
+    let rule = rule(group).map(|rule| format!("\n\n{RULE_INTRODUCTION}\n\n{rule}"));
+    format!("{}Count: {}{}", lines.collect::<String>(), group.count, rule.unwrap_or_default())
 }
 
-/// A run's resources and imports as plain lines.
+pub(super) const RULE_INTRODUCTION: &str = "This rule in .tfbrace.hcl gets past the crash:";
+
+/// The rule that the built-in pack offers, over several lines.
+pub(super) fn rule(group: &Group) -> Option<&str> {
+    Some(group.advice.as_ref()?.rule.as_deref()?.trim_end())
+}
+
+/// A run's verdict, directory, resources and imports as plain lines.
 pub(super) fn run_description(run: &Run) -> String {
-    let resources = run.resources.iter().map(|resource| {
-        let action = resource.action.as_deref().unwrap_or("-");
-        one_line(&format!("{:<8} {action:<7} {}", resource.outcome.as_str(), resource.address))
+    let root = run
+        .root_module
+        .as_ref()
+        .map(|root| format!("Directory: {}\n", one_line(&root_module(root))));
+    let imports: String = imports(run).map(|block| format!("\n{block}")).collect();
+    format!("{}\n{}{}{imports}", verdict(run), root.unwrap_or_default(), resources(run))
+}
+
+/// A line for each resource.
+pub(super) fn resources(run: &Run) -> String {
+    let line = |resource: &Resource| {
+        let state = match resource.state {
+            Outcome::NeverSent => "never sent",
+            Outcome::Unchanged => "unchanged",
+            Outcome::Recorded if resource.is_tainted() => "recorded as tainted",
+            Outcome::Recorded => "recorded under its new ID",
+            Outcome::Created => "created, and not in the state",
+            Outcome::MaybeCreated => "perhaps created, and not in the state",
+            Outcome::MaybeChanged => "perhaps changed; the next plan shows",
+            Outcome::Unknown => "may have had effects",
+        };
+        let times =
+            if resource.count > 1 { format!(", {} times", resource.count) } else { String::new() };
+        let (involvement, action) =
+            (resource.involvement.as_str(), resource.action.as_deref().unwrap_or("-"));
+        one_line(&format!("{involvement:<8} {action:<7} {}  ({state}{times})", resource.label()))
             + "\n"
-    });
-    let imports = run.imports().map(|block| format!("\n{}", block.replace("##", r"#\u0023")));
-    resources.chain(imports).collect()
+    };
+    run.resources.iter().map(line).collect()
+}
+
+pub(super) fn imports(run: &Run) -> impl Iterator<Item = String> {
+    run.resources.iter().filter_map(Resource::import).map(|block| block.replace("##", r"#\u0023"))
+}
+
+/// Whether the run needs someone's care before it is repeated.
+pub(super) fn needs_care(run: &Run) -> bool {
+    !run.is_safe_to_retry() || run.resources.iter().any(Resource::is_tainted)
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::triage::occurrence::resource_type;
+use super::progress::{Progress, Stage};
+use crate::triage::address::resource_type;
 
 const MAX_IN_FLIGHT: usize = 256;
 
@@ -11,27 +12,16 @@ const MAX_IN_FLIGHT: usize = 256;
 pub(super) struct Changes(BTreeSet<String>);
 
 impl Changes {
-    pub fn feed(&mut self, line: &str) {
-        const STARTED: [&str; 4] = ["Creating...", "Modifying...", "Destroying...", "Still "];
-        const COMPLETE: [&str; 3] =
-            ["Creation complete", "Modifications complete", "Destruction complete"];
-        let says = |colon: usize, words: &[&str]| {
-            words.iter().any(|w| line[colon + 1..].trim_start().starts_with(w))
-        };
-        let mut colons = memchr::memchr_iter(b':', line.as_bytes());
-        let Some(colon) = colons.find(|&at| says(at, &STARTED) || says(at, &COMPLETE)) else {
-            return;
-        };
-        let address = line[..colon].rsplit([' ', '\t']).next().unwrap_or_default();
-        if says(colon, &COMPLETE) {
-            self.0.remove(address);
-        } else if self.0.len() < MAX_IN_FLIGHT && address.len() < 1000 {
-            self.0.insert(address.to_owned());
+    pub fn feed(&mut self, progress: &Progress<'_>) {
+        if progress.stage == Stage::Complete {
+            self.0.remove(progress.address);
+        } else if self.0.len() < MAX_IN_FLIGHT {
+            self.0.insert(progress.address.to_owned());
         }
     }
 
-    pub fn clear(&mut self) {
-        self.0.clear();
+    pub fn drain(&mut self) -> impl Iterator<Item = String> + use<> {
+        std::mem::take(&mut self.0).into_iter()
     }
 
     /// The provider's name, if all of them have the same one.

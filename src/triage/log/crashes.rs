@@ -8,10 +8,14 @@ use std::sync::Arc;
 
 use super::changes::Changes;
 use super::diagnostic::{Diagnostic, ErrorKind, NO_RESPONSE, Plugin};
+use super::job::terragrunt_unit;
+use super::own_error::{details_in, reference_in};
 use crate::crash::secrets::mask_unseen;
 use crate::crash::trace::{Class, Found, Trace, fingerprint_without_trace};
 use crate::protocol::CRASHED;
-use crate::triage::occurrence::{Details, LogTally, Occurrence, Origin, Source, Tally};
+use crate::triage::occurrence::{
+    ConfigLine, Details, LogTally, Occurrence, Origin, RootModule, Source, Tally,
+};
 
 /// Bugs in one log.
 pub(super) const MAX_BUGS: usize = 5000;
@@ -19,6 +23,7 @@ pub(super) const MAX_BUGS: usize = 5000;
 const MAX_BYTES: usize = 32 << 20;
 /// Lost calls that wait for a trace. The first of them are enough to fail the gate.
 const MAX_LOST_CALLS: usize = 20_000;
+const MAX_CUT_ERRORS: usize = 100;
 /// Lines between the last error of a run and the trace that the CLI prints at its end.
 const RUN_END: u64 = 400;
 
@@ -30,6 +35,8 @@ struct LostCall {
     /// The only provider that was changing anything. It names a crash, and accuses no call.
     likely_provider: Option<String>,
     address: Option<String>,
+    place: Option<ConfigLine>,
+    unit: Option<RootModule>,
     rpc: Option<String>,
     was_cancelled: bool,
 }
@@ -47,6 +54,8 @@ pub(super) struct Crashes {
     bugs: BTreeMap<String, Bug>,
     bytes: usize,
     lost_calls: Vec<LostCall>,
+    /// The errors of tfbrace that were cut off above their fingerprint, each with its line.
+    cut_errors: Vec<(u64, Details)>,
     /// `The … plugin crashed!`, by the line on which it first stands.
     footers: BTreeMap<Plugin, u64>,
     /// The line of `Terraform crashed!`, which old versions print for a provider's crash too.
@@ -86,6 +95,7 @@ impl Crashes {
             (None, None) => {}
         }
         address.inspect(|address| details.add_address(address));
+        details.root_modules.extend(terragrunt_unit(prefix.as_str()));
 
         let lost_calls =
             if ended_provider { self.lost_calls_before(ordinal, &details) } else { Vec::new() };
@@ -116,24 +126,37 @@ impl Crashes {
                     ordinal,
                     provider: diagnostic.provider().map(str::to_owned),
                     address: diagnostic.address.clone(),
+                    place: diagnostic.place.clone(),
+                    unit: diagnostic.unit.clone(),
                     rpc: diagnostic.rpc().map(str::to_owned),
                     was_cancelled: kind == ErrorKind::Cancelled,
                 });
             }
             ErrorKind::Crashed | ErrorKind::Bystander => {
-                let Some((fingerprint, report, mut details)) = diagnostic.guarded_crash() else {
-                    return;
-                };
-                if let Some(address) = &diagnostic.address
-                    && diagnostic.summary.starts_with(CRASHED)
-                {
-                    details.add_address(address);
+                let mut details = details_in(&diagnostic.detail);
+                details.root_modules.extend(diagnostic.unit.clone());
+                if diagnostic.summary.starts_with(CRASHED) {
+                    details.add_failure(diagnostic.address.as_deref(), diagnostic.place.as_ref());
                 }
-                if let Some(bug) = self.record(fingerprint, line, details) {
-                    bug.tally.reports.extend(report);
+                if let Some((fingerprint, report)) = reference_in(&diagnostic.detail) {
+                    if let Some(bug) = self.record(fingerprint.to_owned(), line, details) {
+                        bug.tally.reports.extend(report.map(str::to_owned));
+                    }
+                } else if diagnostic.tells_of_guarded_crash()
+                    && self.cut_errors.len() < MAX_CUT_ERRORS
+                {
+                    self.cut_errors.push((line, details));
                 }
             }
             _ => {}
+        }
+    }
+
+    /// `Crash FINGERPRINT, saved in FILE` also stands outside errors, as when no call failed.
+    pub fn reference(&mut self, text: &str, line: u64) {
+        let Some((fingerprint, report)) = reference_in(text) else { return };
+        if let Some(bug) = self.record(fingerprint.to_owned(), line, details_in(text)) {
+            bug.tally.reports.extend(report.map(str::to_owned));
         }
     }
 
@@ -187,6 +210,7 @@ impl Crashes {
         self.merge_lone_headers();
         self.settle_footers();
         self.settle_lost_calls();
+        self.settle_cut_errors();
         if let Some(line) = self.cli_banner.filter(|_| self.bugs.is_empty()) {
             let message = "The CLI reported a crash";
             let details = Details {
@@ -199,6 +223,29 @@ impl Crashes {
             let source = Source { name: name.clone(), line };
             Occurrence { fingerprint, source, details, tally: Tally::Log(tally) }
         })
+    }
+
+    /// Such an error is a crash of its own, unless the log has the same one in full.
+    fn settle_cut_errors(&mut self) {
+        for (line, mut details) in std::mem::take(&mut self.cut_errors) {
+            let place = |details: &Details| {
+                details.trace.top().map(|top| (top.file_name().to_owned(), top.line))
+            };
+            let is_same = |bug: &Bug| {
+                details.providers.is_empty()
+                    || bug.details.trace.message == details.trace.message
+                    || place(&details).is_some() && place(&bug.details) == place(&details)
+            };
+            if self.bugs.values().any(is_same) {
+                continue;
+            }
+            if details.trace.message.is_empty() {
+                details.trace.message = CRASHED.to_owned();
+            }
+            details.is_cut = true;
+            let provider = details.providers.keys().next().map_or("", String::as_str);
+            self.record(fingerprint_without_trace(provider, &details.trace.message), line, details);
+        }
     }
 
     /// A message alone, as in a bug report's title, is no crash beside a trace that has it.
@@ -300,7 +347,8 @@ impl LostCall {
     }
 
     fn describe(&self, details: &mut Details) {
-        self.address.iter().for_each(|address| details.add_address(address));
+        details.add_failure(self.address.as_deref(), self.place.as_ref());
+        details.root_modules.extend(self.unit.clone());
         if details.origin == Origin::Unknown {
             details.origin = Origin::Provider;
         }

@@ -3,16 +3,13 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
 
-use crate::crash::trace::{Class, Frame, Likeness, LinePrefix, Trace, rpc_name};
+use super::own_error::{code_in, id_in, outcome_in_old_words, reference_in};
+use crate::crash::trace::rpc_name;
+use crate::crash::{Code, Outcome, Role};
 use crate::protocol::{CRASHED, NOT_SENT, OUTCOME_UNKNOWN};
-use crate::triage::occurrence::{Details, resource_type};
-
-/// The lines of a diagnostic that are read.
-const MAX_LINES: u64 = 40;
-/// Diagnostics that parallel jobs print at the same time.
-const MAX_OPEN: usize = 32;
+use crate::triage::address::resource_type;
+use crate::triage::occurrence::{ConfigLine, RootModule};
 
 pub(super) const NO_RESPONSE: &str = "Plugin did not respond";
 /// Above a provider's trace, and below it.
@@ -20,12 +17,14 @@ pub(super) const BANNER: &str = "Stack trace from the ";
 pub(super) const FOOTER: &str = " plugin crashed";
 
 /// An error of the CLI, from its text or from a `-json` record.
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub(super) struct Diagnostic {
     pub summary: String,
     pub detail: String,
     pub address: Option<String>,
+    pub place: Option<ConfigLine>,
+    /// The terragrunt unit that printed it.
+    pub unit: Option<RootModule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +51,15 @@ fn pattern(source: &str) -> Regex {
 impl Diagnostic {
     pub fn kind(&self) -> ErrorKind {
         let Self { summary, detail, .. } = self;
-        if summary.starts_with(NO_RESPONSE)
+        if let Some(Code(role, outcome)) = code_in(detail) {
+            let is_of_crash = self.tells_of_guarded_crash() || summary.starts_with(NOT_SENT);
+            match (role, outcome) {
+                (_, Outcome::NeverSent | Outcome::Unchanged) if !is_of_crash => ErrorKind::Other,
+                (Role::Culprit, _) => ErrorKind::Crashed,
+                (Role::Bystander, Outcome::NeverSent) => ErrorKind::Refused,
+                _ => ErrorKind::Bystander,
+            }
+        } else if summary.starts_with(NO_RESPONSE)
             // Before Terraform 0.14.
             || summary.contains("rpc error: code = Unavailable desc = transport is closing")
         {
@@ -78,11 +85,43 @@ impl Diagnostic {
         }
     }
 
-    /// Whether tfbrace says that this call left nothing outside the state.
-    pub fn rules_out_orphan(&self) -> bool {
-        let state = self.detail.rsplit_once("\nState: ").map_or("", |(_, state)| state);
-        let state = state.lines().next().unwrap_or_default();
-        state.contains("recorded as tainted") || state.contains("was not sent")
+    /// Whether this is tfbrace's error for a call that was in the provider when it crashed.
+    pub fn tells_of_guarded_crash(&self) -> bool {
+        self.summary.starts_with(CRASHED) || self.summary.starts_with(OUTCOME_UNKNOWN)
+    }
+
+    /// What tfbrace says became of the call.
+    pub fn outcome(&self) -> Option<Outcome> {
+        let refused = || self.summary.starts_with(NOT_SENT).then_some(Outcome::NeverSent);
+        let coded = code_in(&self.detail).map(|Code(_, outcome)| outcome);
+        coded.or_else(refused).or_else(|| outcome_in_old_words(&self.detail))
+    }
+
+    /// Whether the call may have left an object that the state lacks, for all that the error says.
+    pub fn may_be_of_create(&self) -> bool {
+        match self.outcome() {
+            Some(outcome) => matches!(outcome, Outcome::Created | Outcome::MaybeCreated),
+            None if self.tells_of_guarded_crash() => true,
+            None => match self.kind() {
+                ErrorKind::NoResponse | ErrorKind::Cancelled => {
+                    self.rpc().is_none_or(|rpc| rpc == "ApplyResourceChange")
+                }
+                _ => false,
+            },
+        }
+    }
+
+    /// Whether a paste has lost its line ends, so that one error cannot be told from the next.
+    pub fn is_run_together(&self) -> bool {
+        self.kind() != ErrorKind::Other && self.detail.is_empty() && self.summary.len() > 300
+    }
+
+    pub fn report_name(&self) -> Option<String> {
+        reference_in(&self.detail)?.1.map(str::to_owned)
+    }
+
+    pub fn object_id(&self) -> Option<String> {
+        id_in(&self.detail).map(str::to_owned)
     }
 
     /// The call that the stock CLI says it lost.
@@ -99,106 +138,6 @@ impl Diagnostic {
             None => resource_type(address)?.split('_').next(),
         }
     }
-
-    /// What tfbrace's own diagnostic says: the fingerprint, the report's name and the details.
-    pub fn guarded_crash(&self) -> Option<(String, Option<String>, Details)> {
-        static SAVED: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bCrash\s+([0-9a-f]{12})\b"));
-        static FILE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"([0-9a-f]{12}-[0-9]{8}T[0-9]{6}(?:-[0-9]+)?)\.json"));
-        static HEADLINE: LazyLock<Regex> = LazyLock::new(|| {
-            let verb = r"(panicked(?: in (\S+) \((\S+):([0-9]+)\))?: |ended with |did not start: )";
-            pattern(&format!(r"(\S+/\S+)(?: ([0-9]\S*))? {verb}(.*)"))
-        });
-        let fingerprint = SAVED.captures(&self.detail)?[1].to_owned();
-        let report = FILE.captures(&self.detail).map(|file| file[1].to_owned());
-        // The CLI wraps each paragraph.
-        let paragraphs: Vec<_> = self.detail.split("\n\n").map(|p| p.replace('\n', " ")).collect();
-        let said = paragraphs.iter().find_map(|paragraph| HEADLINE.captures(paragraph));
-        let part = |index| Some(said.as_ref()?.get(index)?.as_str());
-        let top = part(4).zip(part(5)).map(|(function, file)| Frame {
-            function: function.to_owned(),
-            file: file.to_owned(),
-            line: part(6).and_then(|line| line.parse().ok()).unwrap_or(0),
-        });
-        let trace = Trace::of_message(part(7).unwrap_or_default().trim());
-        let panicked = part(3).is_some_and(|verb| verb.starts_with("panicked"));
-        let class = if panicked { trace.class } else { Class::Other };
-        let mut details = Details::without_trace(class, trace.message, top);
-        details.is_guarded = true;
-        if let Some(provider) = part(1) {
-            details.add_provider(provider, part(2));
-        }
-        Some((fingerprint, report, details))
-    }
-}
-
-/// A diagnostic, with where it starts.
-pub(super) struct Printed {
-    pub diagnostic: Diagnostic,
-    pub line: u64,
-    pub ordinal: u64,
-    prefix: LinePrefix,
-}
-
-/// Gathers the lines of the errors that may be about a crash.
-#[derive(Default)]
-pub(super) struct DiagnosticReader {
-    open: Vec<Printed>,
-    pub done: Vec<Printed>,
-}
-
-impl DiagnosticReader {
-    pub fn feed(&mut self, line: u64, ordinal: u64, text: &str) {
-        self.close(|open| ordinal - open.ordinal > MAX_LINES);
-        let owner =
-            self.open.iter().enumerate().filter(|(_, open)| open.prefix.strip(text).is_some());
-        // Of `job-1` and `job-2`, the one whose prefix is the very same.
-        let owner =
-            owner.max_by_key(|(_, open)| text.trim_start().starts_with(open.prefix.as_str()));
-        let owner = owner.map(|(at, _)| at);
-        let starts = text.split_once("Error: ").or_else(|| {
-            let at = text.find(NO_RESPONSE)?;
-            Some(text.split_at(at))
-        });
-        if let Some((prefix, summary)) = starts {
-            self.close(|open| open.prefix.likeness(prefix) == Likeness::Same);
-            if self.open.len() == MAX_OPEN {
-                self.done.push(self.open.remove(0));
-            }
-            let summary = summary[..summary.floor_char_boundary(1000)].to_owned();
-            let address = vertex_in(prefix).or_else(|| address_in(&summary)).map(str::to_owned);
-            let diagnostic = Diagnostic { summary, detail: String::new(), address };
-            self.open.push(Printed { diagnostic, line, ordinal, prefix: LinePrefix::new(prefix) });
-        } else if let Some(open) = owner.map(|at| &mut self.open[at]) {
-            let rest = open.prefix.strip(text).unwrap_or_default();
-            let Diagnostic { detail, address, .. } = &mut open.diagnostic;
-            match address_in(rest) {
-                Some(found) if address.is_none() => *address = Some(found.to_owned()),
-                _ => detail.extend([&rest[..rest.floor_char_boundary(1000)], "\n"]),
-            }
-        }
-    }
-
-    pub fn close(&mut self, is_over: impl Fn(&Printed) -> bool) {
-        self.done.extend(self.open.extract_if(.., |open| is_over(open)));
-    }
-}
-
-/// From `with aws_instance.a,`.
-pub(super) fn address_in(line: &str) -> Option<&str> {
-    static WITH: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"with ((?:[^ \t\[\]",]|\[(?:[0-9]+|"[^"]*")\])+),(?: *$| +(?:│ +)?on )"#)
-    });
-    let address = WITH.captures(line.contains("with ").then_some(line)?)?.get(1)?.as_str();
-    let is_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-    let starts_with_names = address.split('[').next()?.chars().all(is_name);
-    (starts_with_names && address.contains(['.', '[']) && address.len() < 1000).then_some(address)
-}
-
-/// From the debug log's `vertex "aws_instance.a (expand)" error: `.
-fn vertex_in(prefix: &str) -> Option<&str> {
-    let (vertex, _) = prefix.split_once("vertex \"")?.1.rsplit_once("\" error")?;
-    vertex.split(" (").next().filter(|address| !address.contains('\\'))
 }
 
 /// A provider as its binary is named: `terraform-provider-NAME_vVERSION_x5.exe`.

@@ -9,29 +9,43 @@ pub(super) enum Keyword {
     /// It stands in or near every crash of some kind.
     Crash,
     /// It stands in a `-json` record that tells what became of a resource.
-    Event,
+    Record,
+    /// It stands in a line of text that starts or completes a create.
+    Progress,
+    /// It starts any error in the CLI's text.
+    Error,
+    /// It stands in a crash report, and in much else.
+    Fingerprint,
 }
 
-/// Each starts with bytes that are rare in logs, which is what the search goes by.
-const KEYWORDS: [(&str, Keyword); 17] = [
+/// Each starts with bytes that are rare in logs, which is what the search goes by. The fast filter
+/// puts every eighth into one set, so those that start alike stand eight apart.
+const KEYWORDS: [(&str, Keyword); 24] = [
+    ("Creating...", Keyword::Progress),
+    ("crashed", Keyword::Crash),
     ("panic", Keyword::Crash),
+    ("PC=0x", Keyword::Crash),
+    ("\"ui\":", Keyword::Record),
+    ("y_start\"", Keyword::Record),
     ("fatal error", Keyword::Crash),
     ("[running", Keyword::Crash),
-    ("PC=0x", Keyword::Crash),
-    ("k trace from", Keyword::Crash),
-    ("crashed", Keyword::Crash),
-    ("did not respond", Keyword::Crash),
-    ("celled.", Keyword::Crash),
-    ("s closing", Keyword::Crash),
-    ("upt received", Keyword::Crash),
+    ("Creation complete", Keyword::Progress),
+    ("Crash ", Keyword::Crash),
     // Windows PowerShell appends UTF-16 to any file.
     ("p\0a\0n\0i\0c", Keyword::Crash),
     ("t\0 \0r\0e\0s\0p", Keyword::Crash),
-    ("\"ui\":", Keyword::Event),
-    ("y_start\"", Keyword::Event),
-    ("y_complete\"", Keyword::Event),
-    ("y_errored\"", Keyword::Event),
-    ("gnostic\"", Keyword::Event),
+    ("k trace from", Keyword::Crash),
+    ("y_complete\"", Keyword::Record),
+    ("did not respond", Keyword::Crash),
+    ("upt received", Keyword::Crash),
+    ("Error: ", Keyword::Error),
+    ("celled.", Keyword::Crash),
+    ("gnostic\"", Keyword::Record),
+    ("gerprint", Keyword::Fingerprint),
+    ("s closing", Keyword::Crash),
+    ("y_errored\"", Keyword::Record),
+    ("r crash", Keyword::Crash),
+    ("me unknown", Keyword::Crash),
 ];
 
 static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {

@@ -1,15 +1,21 @@
 //! The crashes in one raw log, in whatever form it was saved.
 //!
-//! `prefilter` picks the stretches to read, `rejoin` and `unescape` restore their lines, the trace reader
-//! and `diagnostic` find what those say, and `crashes` counts each crash once.
+//! `prefilter` picks the stretches to read, and `rejoin` and `unescape` restore their lines. The
+//! trace reader, `errors` and `reports` find what those say. `crashes` counts each crash once, and
+//! `runs` follows what became of the resources.
 
 mod changes;
 mod crashes;
 mod diagnostic;
+mod errors;
+mod job;
 mod keywords;
 mod markup;
+mod own_error;
 mod prefilter;
+mod progress;
 mod rejoin;
+mod reports;
 mod runs;
 mod unescape;
 
@@ -19,10 +25,16 @@ use std::sync::Arc;
 
 use self::changes::Changes;
 use self::crashes::{Crashes, MAX_BUGS};
-use self::diagnostic::{BANNER, DiagnosticReader, FOOTER, NO_RESPONSE, Plugin, address_in};
+use self::diagnostic::{BANNER, FOOTER, NO_RESPONSE, Plugin};
+use self::errors::{ErrorReader, address_in};
+use self::job::job_name;
+use self::progress::{Progress, Stage};
 use self::rejoin::Rejoiner;
+use self::reports::ReportReader;
 use self::runs::Runs;
+use self::unescape::Line;
 use super::findings::Findings;
+use super::occurrence::Source;
 use crate::crash::trace::{Class, Found, Likeness, LinePrefix, Reader, Trace};
 
 /// Lines from a banner or an address down to its trace.
@@ -38,29 +50,38 @@ pub(super) fn read(name: Arc<str>, text: &mut dyn Read, findings: &mut Findings)
     let is_full = log.crashes.is_full;
     let was_interrupted = log.crashes.was_interrupted;
     let occurrences: Vec<_> = log.crashes.close(&name).collect();
+    let (reports, damaged_report) = log.reports.finish();
+    if occurrences.is_empty() && reports.is_empty() && log.runs.has_unfinished_run() {
+        findings.unfinished.push(name.clone());
+    }
     for mut run in log.runs.close(&name, !occurrences.is_empty(), was_interrupted) {
-        run.safe_to_retry &= outcome.is_ok();
+        run.is_complete &= outcome.is_ok();
         findings.runs.push(run);
     }
     occurrences.into_iter().for_each(|occurrence| findings.bugs.add(occurrence));
+    for (line, report) in reports {
+        findings.add_report(report, Source { name: name.clone(), line });
+    }
     if is_full {
         return Err(io::Error::other(format!(
             "it has more than the limit of {MAX_BUGS} different crashes, or 32 MiB of their traces"
         )));
     }
-    outcome
+    outcome.and(damaged_report.map_or(Ok(()), |why| Err(io::Error::other(why))))
 }
 
 #[derive(Default)]
 struct Log {
     held: Rejoiner,
     traces: Reader,
-    errors: DiagnosticReader,
+    errors: ErrorReader,
+    reports: ReportReader,
     changes: Changes,
     banners: Vec<Banner>,
     addresses: VecDeque<(u64, String)>,
     crashes: Crashes,
     runs: Runs,
+    last_line: u64,
 }
 
 /// `Stack trace from the … plugin:`, while no trace has claimed it.
@@ -75,14 +96,15 @@ struct Banner {
 
 impl prefilter::Sink for Log {
     fn line(&mut self, number: u64, line: &[u8]) {
+        self.last_line = number;
         self.held.push(number, line);
         if self.held.is_full() {
             self.release(true);
         }
     }
 
-    fn event(&mut self, number: u64, line: &[u8]) {
-        let Some(diagnostic) = self.runs.event(number, line) else { return };
+    fn record(&mut self, number: u64, line: &[u8]) {
+        let Some(diagnostic) = self.runs.record(number, line) else { return };
         self.release(false);
         let ordinal = self.traces.ordinal();
         self.crashes.diagnostic(&diagnostic, number, ordinal, &self.changes);
@@ -91,12 +113,30 @@ impl prefilter::Sink for Log {
         }
     }
 
+    fn progress(&mut self, number: u64, line: &[u8]) {
+        self.errors.close(|_| true);
+        self.settle();
+        let line = anstream::adapter::strip_bytes(line).into_vec();
+        unescape::for_each_line(&String::from_utf8_lossy(&line), &mut |line| {
+            if let Line::Printed(line) = line
+                && let Some(progress) = Progress::parse(line)
+            {
+                self.runs.progress(number, &progress);
+            }
+        });
+    }
+
+    fn wants_errors(&self) -> bool {
+        self.runs.has_changes()
+    }
+
     fn gap(&mut self, lines: u64) {
         self.release(false);
         self.traces.skip(lines);
         self.errors.close(|_| true);
         self.settle();
-        self.changes.clear();
+        self.reports.close();
+        self.runs.forget_all_but_creates(self.changes.drain());
         for banner in std::mem::take(&mut self.banners) {
             self.unparsed(banner);
         }
@@ -104,7 +144,10 @@ impl prefilter::Sink for Log {
 
     fn is_busy(&mut self) -> bool {
         self.release(true);
-        self.traces.is_busy() || !self.held.is_empty()
+        self.traces.is_busy()
+            || !self.held.is_empty()
+            || self.errors.is_busy(self.traces.ordinal())
+            || self.reports.is_busy(self.last_line)
     }
 }
 
@@ -115,21 +158,33 @@ impl Log {
             return;
         }
         for (number, line) in self.held.take(more_follow) {
+            let is_record = line.contains("{\"")
+                && [".ui\"", "\"diagnostic\":"].iter().any(|it| line.contains(it));
             unescape::for_each_line(&line, &mut |line| {
+                let line = match line {
+                    Line::Whole(depth, line) => return self.reports.feed(number, depth, line),
+                    Line::Printed(line) => line,
+                };
                 let is_trace = self.traces.feed(number, line);
                 // A paste may have run the CLI's words and the trace together.
                 if !is_trace || line.contains(" plugin") || line.contains(NO_RESPONSE) {
-                    self.prose(number, line);
+                    self.prose(number, line, is_record);
                 }
                 self.settle();
             });
         }
     }
 
-    fn prose(&mut self, number: u64, line: &str) {
+    fn prose(&mut self, number: u64, line: &str, is_record: bool) {
         let ordinal = self.traces.ordinal();
-        self.errors.feed(number, ordinal, line);
-        self.changes.feed(line);
+        let progress = Progress::parse(line);
+        if progress.is_none() || line.contains("Error: ") {
+            self.errors.feed(number, ordinal, line, is_record);
+        }
+        if let Some(progress) = progress {
+            self.follow(number, &progress, is_record);
+        }
+        self.crashes.reference(line, number);
         if let Some(address) = address_in(line) {
             self.remember_address(ordinal, address.to_owned());
         }
@@ -173,6 +228,22 @@ impl Log {
         }
     }
 
+    fn follow(&mut self, number: u64, progress: &Progress<'_>, is_record: bool) {
+        if progress.stage == Stage::Started {
+            // The errors above belong to this job's last run.
+            let job = LinePrefix::new(&job_name(progress.prefix));
+            self.errors.close(|error| {
+                !error.is_unfinished
+                    && job.likeness(&job_name(error.prefix.as_str())) == Likeness::Same
+            });
+            self.settle();
+        }
+        self.changes.feed(progress);
+        if !is_record {
+            self.runs.progress(number, progress);
+        }
+    }
+
     fn remember_address(&mut self, ordinal: u64, address: String) {
         if self.addresses.len() == RECENT {
             self.addresses.pop_front();
@@ -184,10 +255,13 @@ impl Log {
     fn settle(&mut self) {
         let traces: Vec<Found> = self.traces.drain().collect();
         if let Some(last) = traces.last() {
-            self.errors.close(|error| error.ordinal <= last.ordinal);
+            self.errors.close(|error| error.ordinal <= last.ordinal && !error.is_unfinished);
         }
         for error in self.errors.done.drain(..) {
             self.crashes.diagnostic(&error.diagnostic, error.line, error.ordinal, &self.changes);
+            if !error.is_echo {
+                self.runs.error(error.line, error.prefix.as_str(), &error.diagnostic);
+            }
         }
         for found in traces {
             let is_above = |ordinal: u64| (ordinal..=ordinal + NEARBY).contains(&found.ordinal);

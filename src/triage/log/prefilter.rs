@@ -7,9 +7,12 @@ use std::io::{self, Read};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::keywords::{self, Keyword};
+use super::reports::has_fingerprint;
 
 /// Lines that are read before and after a keyword.
 const CONTEXT_LINES: usize = 40;
+/// Lines that are read after the start of an ordinary error, to see which resource it is about.
+const ERROR_LINES: usize = 16;
 const CONTEXT_BYTES: usize = 16 << 10;
 /// Small enough to stay in the processor's cache between the read and the search.
 const BUFFER: usize = 128 << 10;
@@ -20,7 +23,12 @@ pub(super) trait Sink {
     /// A line near a keyword of a crash.
     fn line(&mut self, number: u64, line: &[u8]);
     /// A line that may be a `-json` record. It comes before any [`Sink::line`] for the same line.
-    fn event(&mut self, number: u64, line: &[u8]);
+    fn record(&mut self, number: u64, line: &[u8]);
+    /// A line far from any crash that may tell of a create's progress. It may come again, as
+    /// context of a later line.
+    fn progress(&mut self, number: u64, line: &[u8]);
+    /// Whether an ordinary error would be of interest now.
+    fn wants_errors(&self) -> bool;
     /// So many lines are left out before the next.
     fn gap(&mut self, lines: u64);
     /// Whether the next line is wanted, however far it is from a keyword.
@@ -94,20 +102,29 @@ impl Cursor {
                 break;
             };
             let end = line_end(text, start);
-            let (mut is_event, mut is_crash) = (false, false);
-            for keyword in keywords::all(&text[start..end]) {
-                *(if keyword == Keyword::Event { &mut is_event } else { &mut is_crash }) = true;
-            }
-            if is_crash && !is_awake {
+            let line = &text[start..end];
+            let found = keywords::all(line).fold(0, |found, keyword| found | 1 << keyword as u8);
+            let has = |keyword: Keyword| found & 1_u8 << keyword as u8 != 0;
+            let is_crash =
+                has(Keyword::Crash) || has(Keyword::Fingerprint) && has_fingerprint(line);
+            let is_text = !has(Keyword::Record);
+            let is_error = has(Keyword::Error) && is_text && sink.wants_errors();
+            if (is_crash || is_error) && !is_awake {
                 self.give_context(text, start, sink);
             }
-            if is_event {
-                sink.event(self.number_at(text, start), &text[start..end]);
+            if !is_text {
+                sink.record(self.number_at(text, start), line);
             }
-            if is_crash || is_awake {
+            if is_crash || is_error || is_awake {
                 self.give(text, start, end, sink);
+            } else if has(Keyword::Progress) && is_text {
+                sink.progress(self.number_at(text, start), line);
             }
-            self.context = if is_crash { CONTEXT_LINES } else { self.context.saturating_sub(1) };
+            self.context = match self.context.saturating_sub(1) {
+                _ if is_crash => CONTEXT_LINES,
+                left if is_error => left.max(ERROR_LINES),
+                left => left,
+            };
             self.next = end;
         }
         self.next = text.len();

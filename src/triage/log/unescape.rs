@@ -18,20 +18,28 @@ const MAX_PREFIX: usize = 400;
 const TEXT_FIELDS: [&str; 8] =
     ["message", "msg", "log", "text", "line", "content", "body", "textpayload"];
 
-pub(super) fn for_each_line(line: &str, emit: &mut dyn FnMut(&str)) {
+pub(super) enum Line<'a> {
+    /// A line before its own strings are looked into, and how deep in strings it stands.
+    Whole(usize, &'a str),
+    /// A line as a program printed it, behind its prefix.
+    Printed(&'a str),
+}
+
+pub(super) fn for_each_line(line: &str, emit: &mut dyn FnMut(Line<'_>)) {
     lines(line, "", 0, emit);
 }
 
-fn lines(text: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(&str)) {
+fn lines(text: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(Line<'_>)) {
     let text = without_markup(text.strip_suffix('\n').unwrap_or(text));
     for line in text.split('\n') {
         for part in line.trim_end_matches('\r').split('\r') {
+            emit(Line::Whole(depth, part));
             one_line(part, prefix, depth, emit);
         }
     }
 }
 
-fn one_line(line: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(&str)) {
+fn one_line(line: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(Line<'_>)) {
     let may_be_escaped =
         depth < MAX_DEPTH && memchr::memchr2(b'"', b'\\', line.as_bytes()).is_some();
     if may_be_escaped {
@@ -72,7 +80,11 @@ fn one_line(line: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(&str)) 
             return;
         }
     }
-    if prefix.is_empty() { emit(line) } else { emit(&[prefix, line].concat()) }
+    if prefix.is_empty() {
+        emit(Line::Printed(line))
+    } else {
+        emit(Line::Printed(&[prefix, line].concat()))
+    }
 }
 
 /// The insides of the double-quoted strings. The last may run to the line's end.
@@ -105,6 +117,7 @@ fn is_text(line: &str, string: &Range<usize>) -> bool {
     TEXT_FIELDS.iter().any(|field| field.eq_ignore_ascii_case(name))
         || text.contains(r"\n")
         || [BANNER, FOOTER].iter().any(|words| text.contains(words))
+        || text.contains(r#"\""#) && text.contains("format_version")
         || first_token(&decode_escapes(text)).is_some() && !is_own_source()
 }
 
