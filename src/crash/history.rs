@@ -33,7 +33,8 @@ impl History {
         let mut history = Self::default();
         let mut seen = BTreeSet::new();
         for report in folder.load().unwrap_or_default().into_iter().map(|saved| saved.report) {
-            let is_this_build = report.build.as_ref().is_none_or(|crashed| crashed == build);
+            let is_this_build =
+                report.provider_build.as_ref().is_none_or(|crashed| crashed == build);
             let calls =
                 report.accused().filter(|_| is_this_build && report.is_about(source, version));
             for call in calls.filter(|call| call.kind == Kind::Resource) {

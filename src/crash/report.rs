@@ -22,7 +22,7 @@ pub struct Report {
     pub provider: Program,
     /// A digest of the provider's files, which tells two builds of one version apart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub build: Option<String>,
+    pub provider_build: Option<String>,
     /// Its name is `terraform` or `tofu`.
     pub cli: Option<Program>,
     /// The root module, from the top of its repository. Reports of 0.1.0 lack it and the workspace.
@@ -144,7 +144,7 @@ impl Report {
             fingerprint,
             time: Timestamp::now(),
             provider,
-            build: None,
+            provider_build: None,
             cli: None,
             directory: None,
             workspace: None,

@@ -135,7 +135,7 @@ impl Explainer {
             &self.secrets,
             &self.executable,
         );
-        report.build = Some(self.build.clone());
+        report.provider_build = Some(self.build.clone());
         report.cli = Some(Program {
             name: self.cli.into(),
             version: settings.first().and_then(|call| call.message.text(1)).map(str::to_owned),
