@@ -40,14 +40,19 @@ impl Environment {
         self.0.remove(OsStr::new(name))
     }
 
-    /// Without what `tfbrace run` adds for the sake of one command.
-    pub fn without_own_traces(&self) -> Self {
-        let mut env = self.clone();
-        if let (Some(own), Some(path)) = (env.remove(RUN_VARIABLE), env.get("PATH")) {
+    /// Takes out the stand-ins of the `tfbrace run` that this environment is under.
+    pub fn leave_run(&mut self) {
+        if let (Some(own), Some(path)) = (self.remove(RUN_VARIABLE), self.get("PATH")) {
             let others = std::env::split_paths(path).filter(|folder| !folder.starts_with(&own));
             let path = std::env::join_paths(others).unwrap_or_else(|_| path.to_owned());
-            env.set("PATH", path);
+            self.set("PATH", path);
         }
+    }
+
+    /// Without all that `tfbrace run` adds for the sake of one command.
+    pub fn without_own_traces(&self) -> Self {
+        let mut env = self.clone();
+        env.leave_run();
         env.0.retain(|name, _| !name.as_encoded_bytes().starts_with(RUN_VARIABLE.as_bytes()));
         env
     }

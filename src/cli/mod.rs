@@ -10,7 +10,6 @@ mod run;
 mod triage;
 mod uninstall;
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -60,12 +59,17 @@ pub fn main() -> ExitCode {
     if started_as == host::group_probe::NAME {
         return host::group_probe::main();
     }
+    crate::platform::keep_exit_statuses();
     start_logging();
-    if let Some(flavor) = host::is_stand_in(Path::new(&started_as)) {
-        return host::exit_code(host::stand_in(flavor, &args.collect::<Vec<OsString>>()));
+    if started_as == host::SERVER_NAME {
+        return host::server::main();
     }
-    if let Some(launch) = Launch::detect(Path::new(&started_as)) {
-        return host::plugin::serve(&launch);
+    let (started_as, args) = (Path::new(&started_as), Vec::from_iter(args));
+    if let Some(flavor) = host::is_stand_in(started_as) {
+        return host::exit_code(host::stand_in(flavor, &args));
+    }
+    if let Some(launch) = Launch::detect(started_as) {
+        return host::plugin::serve(&launch, started_as, &args);
     }
     let outcome = match Cli::parse().command {
         Command::Run(args) => Ok(run::run(args)),

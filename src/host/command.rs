@@ -15,6 +15,12 @@ pub fn command(program: &Path, args: &[OsString], env: &Environment) -> Command 
     command
 }
 
+/// Replaces tfbrace with the command.
+pub fn become_command(mut command: Command) -> anyhow::Result<ExitStatus> {
+    platform::with_first_limits(&mut command);
+    Ok(platform::exec(&mut command).map_err(not_started(command.get_program()))?)
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot run {program}: {}. Check its name, and that it is in PATH", self.reason())]
 pub struct NotStarted {

@@ -1,4 +1,4 @@
-//! Gives each process that connects the providers of its own directory and environment.
+//! Gives each process that connects the providers of its own directory, environment and arguments.
 //!
 //! That is nearly always the CLI as tfbrace started it. But the `terraform` in `PATH` may be a
 //! script that switches account first, and a CLI that `local-exec` starts by its full path inherits
@@ -8,46 +8,63 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::{Context, ensure};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
 use super::arguments::Invocation;
-use super::proxies::guarded;
-use super::reattach;
+use super::proxies::beside_cli;
+use super::{reattach, skipped_init};
 use crate::cache::Cache;
-use crate::environment::Environment;
-use crate::platform::{Connection, Process};
-use crate::plugin::ProviderLog;
+use crate::platform::{self, Connection, Process};
 use crate::protocol::{Diagnostic, Version};
 use crate::proxy::rules::SavedPlan;
 use crate::proxy::{self, Proxy};
-use crate::workspace::{Source, Workspace};
+use crate::workspace::{Refusal, Source, Survey, Workspace};
 
-pub struct Connections {
-    expected: Workspace,
-    saved_plan: SavedPlan,
-    cache: Cache,
-    all: Mutex<Vec<Host>>,
-    /// What each peer was last seen with, for when no descriptor is left to look again.
-    peers: Mutex<BTreeMap<u32, Process>>,
+type Proxies = BTreeMap<Source, Arc<Proxy>>;
+
+/// The CLI as tfbrace starts it.
+pub struct Expected {
+    pub workspace: Workspace,
+    pub invocation: Invocation,
+    pub saved_plan: SavedPlan,
+    /// The script that is started in its place, which may change anything.
+    pub wrapper: Option<PathBuf>,
 }
 
-struct Host {
-    dir: PathBuf,
-    env: Environment,
-    proxies: BTreeMap<Source, Arc<Proxy>>,
+pub struct Connections {
+    pub expected: Expected,
+    cache: Cache,
+    state: Mutex<State>,
+    /// Held while providers are being ended, so that nobody takes them for gone too early.
+    ending: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Started ahead of time for the expected CLI, until it claims them.
+    prepared: Proxies,
+    clis: BTreeMap<u32, Arc<Cli>>,
+    command: Option<u32>,
+    first_cli: Option<u32>,
+    has_configured_any: bool,
+    /// What the providers that have ended left to tell the user.
+    notices: Vec<String>,
+}
+
+/// One process that has connected.
+struct Cli {
+    workspace: Workspace,
+    invocation: Invocation,
+    executable: PathBuf,
+    proxies: tokio::sync::Mutex<Proxies>,
 }
 
 impl Connections {
-    pub fn new(
-        expected: Workspace,
-        proxies: Vec<(Source, Arc<Proxy>)>,
-        saved_plan: SavedPlan,
-        cache: Cache,
-    ) -> Self {
-        let (dir, env) = (expected.dir.clone(), expected.env.clone());
-        let all = vec![Host { dir, env, proxies: proxies.into_iter().collect() }];
-        Self { expected, saved_plan, cache, all: all.into(), peers: Mutex::default() }
+    pub fn new(expected: Expected, prepared: Vec<(Source, Arc<Proxy>)>, cache: Cache) -> Arc<Self> {
+        let state = State { prepared: prepared.into_iter().collect(), ..State::default() }.into();
+        Arc::new(Self { expected, cache, state, ending: tokio::sync::Mutex::default() })
     }
 
     /// `promised` is the protocol that the peer was told to speak.
@@ -58,75 +75,140 @@ impl Connections {
         source: Source,
         promised: Version,
     ) {
-        let refusal = match self.proxy(peer, &source) {
-            Err(error) => format!("{error:#}"),
-            Ok(proxy) if proxy.protocol().await.is_none_or(|version| version == promised) => {
-                proxy.serve(connection).await;
-                return;
-            }
-            Ok(_) => {
-                "This CLI inherited the providers of another, in a different protocol. Start it \
-                 from PATH, or unset TF_REATTACH_PROVIDERS for it."
-                    .to_owned()
+        match self.proxy(peer, &source, promised).await {
+            Ok(proxy) => proxy.serve(connection).await,
+            Err(error) => {
+                let summary = format!("tfbrace cannot serve {}", source.short());
+                proxy::serve_refusal(connection, Diagnostic::error(summary, format!("{error:#}")))
+                    .await
             }
         };
-        let error = Diagnostic::error(format!("tfbrace cannot serve {}", source.short()), refusal);
-        proxy::serve_refusal(connection, error).await;
     }
 
-    /// Ends every provider, and returns what is left to tell the user.
-    pub async fn shut_down(&self) -> Vec<String> {
-        let connections = std::mem::take(&mut *self.all.lock());
-        let proxies = connections.iter().flat_map(|host| host.proxies.values());
-        join_all(proxies.map(|proxy| proxy.shut_down())).await.concat()
+    /// Notes the ID of the process that tfbrace started.
+    pub fn note_command(&self, pid: u32) {
+        self.state.lock().command = Some(pid);
     }
 
-    /// A peer, with an environment that lacks tfbrace's sockets. A process that got the socket some
-    /// other way, such as a debugging tool, is no CLI.
-    fn inspect(&self, pid: u32) -> Option<Process> {
-        let mut peers = self.peers.lock();
-        if let Some(mut peer) = Process::inspect(pid).filter(|peer| peer.dir.is_absolute())
-            && reattach::remove_inherited(&mut peer.env)
-        {
-            peers.insert(pid, peer);
-        }
-        peers.get(&pid).cloned()
+    /// Whether that process turned out to be a CLI.
+    pub fn has_served_command(&self) -> bool {
+        let state = self.state.lock();
+        state.command.is_some() && state.command == state.first_cli
     }
 
-    fn proxy(&self, peer: Option<u32>, source: &Source) -> anyhow::Result<Arc<Proxy>> {
-        let mut workspace = self.expected.clone();
-        let peer = peer.and_then(|pid| self.inspect(pid));
-        if let Some(Process { dir, env, .. }) = peer.clone() {
-            if dir != workspace.dir {
-                workspace.launch_dir.clone_from(&dir);
-            }
-            (workspace.dir, workspace.env) = (dir, env);
+    pub fn has_served_any(&self) -> bool {
+        self.state.lock().first_cli.is_some()
+    }
+
+    /// Among the providers that have ended.
+    pub fn has_configured_any(&self) -> bool {
+        self.state.lock().has_configured_any
+    }
+
+    pub fn running_clis(&self) -> Vec<u32> {
+        self.state.lock().clis.keys().copied().filter(|pid| platform::is_running(*pid)).collect()
+    }
+
+    /// Ends the providers that no running CLI uses, and returns what is left to tell the user.
+    pub async fn shut_down_unused(&self) -> Vec<String> {
+        self.end_providers(true).await;
+        std::mem::take(&mut self.state.lock().notices)
+    }
+
+    async fn end_providers(&self, prepared_too: bool) {
+        let _ending = self.ending.lock().await;
+        let (gone, mut unused) = {
+            let mut state = self.state.lock();
+            let gone =
+                Vec::from_iter(state.clis.extract_if(.., |pid, _| !platform::is_running(*pid)));
+            let prepared = prepared_too.then(|| std::mem::take(&mut state.prepared));
+            (gone, Vec::from_iter(prepared.unwrap_or_default().into_values()))
+        };
+        for (_, cli) in gone {
+            unused.extend(std::mem::take(&mut *cli.proxies.lock().await).into_values());
         }
-        let mut all = self.all.lock();
-        let known =
-            all.iter().position(|host| host.dir == workspace.dir && host.env == workspace.env);
-        let index = known.unwrap_or_else(|| {
-            let (dir, env) = (workspace.dir.clone(), workspace.env.clone());
-            all.push(Host { dir, env, proxies: BTreeMap::new() });
-            all.len() - 1
-        });
-        if let Some(proxy) = all[index].proxies.get(source) {
-            return Ok(proxy.clone());
+        let was_configured = unused.iter().any(|proxy| proxy.pool().was_configured());
+        let notices = join_all(unused.iter().map(|proxy| proxy.shut_down())).await;
+        let mut state = self.state.lock();
+        state.has_configured_any |= was_configured;
+        state.notices.extend(notices.concat());
+    }
+
+    async fn proxy(
+        &self,
+        peer: Option<u32>,
+        source: &Source,
+        promised: Version,
+    ) -> anyhow::Result<Arc<Proxy>> {
+        let (cli, is_new) = self.identify(peer).context(
+            "tfbrace cannot read the environment of the process that connected, so it does not \
+             know which credentials its provider should get. If a wrapper starts the CLI as another \
+             user, put `tfbrace run --` right before the CLI in that wrapper.",
+        )?;
+        if is_new {
+            // A wrapper may run one CLI after another, and a provider may hold a lock until it exits.
+            self.end_providers(cli.workspace.dir == self.expected.workspace.dir).await;
         }
-        // The child that was started ahead of time, in the wrong environment, is of no use.
-        if let Some(unused) =
-            all[0].proxies.get(source).filter(|_| workspace.dir == self.expected.dir)
-        {
-            unused.pool().end_unused_child();
-        }
-        let invocation = Invocation::parse(peer.unwrap_or_default().arguments(), &workspace.env);
-        let rules = invocation.rules(&workspace)?;
-        let saved_plan = invocation.saved_plan(&workspace, false)?.unless_same_as(&self.saved_plan);
-        let provider = workspace.resolve(source, &self.cache)?;
-        let log =
-            ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &provider.executable);
-        let proxy = guarded(&workspace, provider, log, &rules, &saved_plan, &self.cache);
-        all[index].proxies.insert(source.clone(), proxy.clone());
+        let mut proxies = cli.proxies.lock().await;
+        let proxy = match proxies.get(source) {
+            Some(proxy) => proxy.clone(),
+            None => self.new_proxy(&cli, source).await?,
+        };
+        proxies.insert(source.clone(), proxy.clone());
+        drop(proxies);
+        ensure!(
+            proxy.protocol().await.is_none_or(|version| version == promised),
+            "This CLI inherited the providers of another, in a different protocol. Start it from \
+             PATH, or unset TF_REATTACH_PROVIDERS for it."
+        );
         Ok(proxy)
+    }
+
+    /// With whether this is its first connection.
+    fn identify(&self, peer: Option<u32>) -> Option<(Arc<Cli>, bool)> {
+        let (pid, mut state) = (peer?, self.state.lock());
+        if let Some(cli) = state.clis.get(&pid) {
+            return Some((cli.clone(), false));
+        }
+        let Expected { workspace: usual, invocation: usual_invocation, wrapper, .. } =
+            &self.expected;
+        let (mut workspace, mut invocation) = (usual.clone(), usual_invocation.clone());
+        let mut peer = Process::inspect(pid).unwrap_or_default();
+        let is_readable = peer.dir.is_absolute() && peer.env.iter().next().is_some();
+        if !(is_readable || wrapper.is_none() && state.command == Some(pid)) {
+            return None;
+        }
+        // A process that got the socket some other way, such as a debugging tool, is no CLI.
+        if is_readable && reattach::remove_inherited(&mut peer.env) {
+            if peer.dir != workspace.dir {
+                workspace.launch_dir.clone_from(&peer.dir);
+            }
+            invocation = Invocation::parse(peer.arguments(), &peer.env);
+            (workspace.dir, workspace.env) = (peer.dir, peer.env);
+        }
+        let is_expected = (&workspace.dir, &workspace.env, &invocation)
+            == (&usual.dir, &usual.env, usual_invocation);
+        let proxies = is_expected.then(|| std::mem::take(&mut state.prepared));
+        let proxies = proxies.unwrap_or_default().into();
+        let cli = Arc::new(Cli { workspace, invocation, executable: peer.executable, proxies });
+        state.clis.insert(pid, cli.clone());
+        state.first_cli.get_or_insert(pid);
+        Some((cli, true))
+    }
+
+    async fn new_proxy(&self, cli: &Cli, source: &Source) -> anyhow::Result<Arc<Proxy>> {
+        let Cli { workspace, invocation, executable, .. } = cli;
+        let rules = invocation.rules(workspace)?;
+        let resolve =
+            || Survey::of(workspace)?.resolve(source, invocation.checks_constraints(), &self.cache);
+        let provider = match resolve() {
+            Err(Refusal::NotLocked { .. } | Refusal::NotInstalled { .. }) => {
+                skipped_init::finish(workspace, executable, invocation, resolve).await?
+            }
+            outcome => outcome?,
+        };
+        let saved_plan =
+            invocation.saved_plan(workspace, false)?.unless_same_as(&self.expected.saved_plan);
+        Ok(beside_cli(workspace, provider, &rules, &saved_plan, &self.cache))
     }
 }

@@ -1,72 +1,55 @@
-//! A process that does nothing, in tfbrace's process group.
+//! A process that does nothing, and so shows which signals a process group has had.
 //!
 //! A signal for the whole group has reached the CLI too, and a second one would end it without
 //! saving its state. A signal for tfbrace alone has to be passed on. The two look the same, so
-//! tfbrace asks whether its probe has died. The probe also clears up if tfbrace is killed.
+//! tfbrace asks whether its probe has died.
 
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read, Write};
 use std::process::{ExitCode, Stdio};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
-use super::session::live_guards;
-use crate::platform::{self, Signal};
+use crate::platform;
 
 /// Without "tfbrace" in it, so that `pkill tfbrace` is a signal for tfbrace alone.
 pub const NAME: &str = "group-signal-probe";
 
-pub struct GroupSignalProbe {
-    folder: PathBuf,
-    process: Child,
-}
+pub struct GroupSignalProbe(Child);
 
 impl GroupSignalProbe {
-    /// `folder` is tfbrace's private one.
-    pub fn start(folder: &Path) -> std::io::Result<Self> {
-        platform::link(&std::env::current_exe()?, &folder.join(NAME))?;
-        Ok(Self { folder: folder.into(), process: spawn(folder)? })
+    /// In the group of this leader, or else in tfbrace's own.
+    pub fn start(leader: Option<u32>) -> io::Result<Self> {
+        let mut command = std::process::Command::new(platform::own_program_unnamed()?);
+        platform::rename(&mut command, NAME);
+        if leader.is_some() {
+            platform::in_group(&mut command, leader);
+        }
+        // With no variable at all, it would look like a process that is still starting.
+        command.env_clear().env("PATH", "/");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        Command::from(command).kill_on_drop(true).spawn().map(Self)
     }
 
-    /// Whether the whole group has had a signal since the last call. A probe with a signal
-    /// pending never answers, however slow the machine is.
-    pub async fn saw_signal(&mut self) -> bool {
+    pub fn id(&self) -> Option<u32> {
+        self.0.id()
+    }
+
+    /// A probe with a signal pending never answers, however slow the machine is.
+    pub async fn is_alive(&mut self) -> bool {
         let ping = async {
-            self.process.stdin.as_mut()?.write_u8(0).await.ok()?;
-            self.process.stdout.as_mut()?.read_u8().await.ok()
+            self.0.stdin.as_mut()?.write_u8(0).await.ok()?;
+            self.0.stdout.as_mut()?.read_u8().await.ok()
         };
-        if ping.await.is_some() {
-            return false;
-        }
-        if let Ok(process) = spawn(&self.folder) {
-            self.process = process;
-        }
-        true
+        ping.await.is_some()
     }
 }
 
-fn spawn(folder: &Path) -> std::io::Result<Child> {
-    let mut command = std::process::Command::new(folder.join(NAME));
-    platform::rename(&mut command, NAME);
-    command.current_dir(folder).env_clear();
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    Command::from(command).kill_on_drop(true).spawn()
-}
-
-/// The probe's own life. Its input ends only if tfbrace has died.
+/// The probe's own life. Its input ends when tfbrace does.
 pub fn main() -> ExitCode {
     let mut byte = [0];
-    while std::io::stdin().read_exact(&mut byte).is_ok() {
-        let _ = std::io::stdout().write_all(&byte).and_then(|()| std::io::stdout().flush());
-    }
-    if let Some(folder) =
-        std::env::current_dir().ok().filter(|folder| platform::is_private_dir(folder))
-    {
-        live_guards(&folder)
-            .into_iter()
-            .for_each(|pid| platform::send(pid, Signal::EnsureStopping));
-        let _ = std::fs::remove_dir_all(folder);
+    while io::stdin().read_exact(&mut byte).is_ok() {
+        let _ = io::stdout().write_all(&byte).and_then(|()| io::stdout().flush());
     }
     ExitCode::SUCCESS
 }

@@ -36,3 +36,15 @@ pub fn guarded(
     };
     Proxy::new(provider, rules, cache)
 }
+
+/// For a CLI that tfbrace started, which reads nothing from a reattached provider's stderr.
+pub fn beside_cli(
+    workspace: &Workspace,
+    found: Resolved,
+    rules: &Rules,
+    saved_plan: &SavedPlan,
+    cache: &Cache,
+) -> Arc<Proxy> {
+    let log = ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &found.executable);
+    guarded(workspace, found, log, rules, saved_plan, cache)
+}

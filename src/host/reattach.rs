@@ -23,16 +23,16 @@ impl Reattach {
         Some(Self(entries))
     }
 
-    pub fn has(&self, source: &Source, flavor: Flavor) -> bool {
-        self.0.keys().any(|key| Source::parse(key, flavor).is_ok_and(|theirs| theirs == *source))
+    pub fn sources(&self, flavor: Flavor) -> Vec<Source> {
+        self.0.keys().filter_map(|key| Source::parse(key, flavor).ok()).collect()
     }
 
     /// With `Test`, the CLI neither shuts the provider down nor kills the process.
-    pub fn add(&mut self, source: &Source, version: Version, socket: &Path) {
+    pub fn add(&mut self, source: &Source, version: Version, socket: &Path, pid: u32) {
         let entry = json!({
             "Protocol": "grpc",
             "ProtocolVersion": version as u8,
-            "Pid": std::process::id(),
+            "Pid": pid,
             "Test": true,
             "Addr": { "Network": "unix", "String": socket.to_string_lossy() },
             MARK: true,
@@ -47,6 +47,12 @@ impl Reattach {
             env.set(VARIABLE, Json::Object(self.0).to_string());
         }
     }
+}
+
+/// Whether a CLI with this environment would connect to the socket.
+pub fn names(env: &Environment, socket: &Path) -> bool {
+    let address = Json::from(socket.to_string_lossy()).to_string();
+    env.text(VARIABLE).is_some_and(|text| text.contains(&address))
 }
 
 /// Takes out the entries that were made for another CLI process, such as the one whose

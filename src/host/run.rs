@@ -10,31 +10,18 @@ use std::process::ExitStatus;
 
 use anyhow::Context;
 
-use super::arguments::Invocation;
-use super::command::{command, not_started};
-use super::notice::say;
-use super::runtime::block_on;
-use super::session::Session;
-use super::signals::SignalForwarder;
-use super::stand_in::{self, is_stand_in};
+use super::command::become_command;
+use super::control::Job;
+use super::foreground::run_with_server;
+use super::stand_in::{is_stand_in, run_cli};
 use crate::environment::Environment;
-use crate::platform;
-use crate::proxy::rules::SavedPlan;
 
 pub fn run(words: &[OsString]) -> anyhow::Result<ExitStatus> {
     let (program, args) = words.split_first().context("no command was given")?;
-    let env = with_absolute_folders(Environment::current());
-    if !platform::CAN_GUARD {
-        let Invocation { chdir, plan_file, .. } = Invocation::parse(args, &env);
-        if let Some(file) = plan_file {
-            SavedPlan::to_apply(&chdir.join(file))?.check_guarded(&[])?;
-        }
-        say("providers cannot be guarded on this system yet, so the command runs unguarded");
-        return Ok(command(program.as_ref(), args, &env).status().map_err(not_started(program))?);
-    }
-    match is_stand_in(program.as_ref()) {
-        Some(flavor) => stand_in::run_cli(flavor, program.as_ref(), args, env),
-        None => block_on(run_wrapper(program.as_ref(), args, env))?,
+    let (program, env) = (Path::new(program), with_absolute_folders(Environment::current()));
+    match is_stand_in(program) {
+        Some(flavor) => run_cli(flavor, program, args, env),
+        None => run_with_server(Job::Wrapper, program, args, &env, become_command),
     }
 }
 
@@ -46,23 +33,4 @@ fn with_absolute_folders(mut env: Environment) -> Environment {
         }
     }
     env
-}
-
-async fn run_wrapper(
-    program: &Path,
-    args: &[OsString],
-    mut env: Environment,
-) -> anyhow::Result<ExitStatus> {
-    let session = Session::begin(&mut env)?;
-    let mut forwarder = SignalForwarder::new(session.dir())?;
-    let status = forwarder.run(command(program, args, &env)).await?;
-    // A shell dies of a signal at once, and leaves the CLI that it started to save its state alone.
-    if forwarder.was_signalled() {
-        forwarder.outlast_guards(&session).await;
-    }
-    if !session.saw_cli() && status.success() {
-        say("the command started no terraform or tofu from PATH, so no provider was guarded. \
-             A CLI that is started by its full path needs `tfbrace install`");
-    }
-    Ok(status)
 }

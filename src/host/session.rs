@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use tempfile::TempDir;
 
+use super::notice::say;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::platform;
 use crate::workspace::Flavor;
 
-const GUARDS: &str = "guards";
+const STAND_INS: &str = "stand-ins";
 
 pub struct Session(TempDir);
 
@@ -19,32 +20,65 @@ impl Session {
     /// Puts the stand-ins first in `env`'s `PATH`.
     pub fn begin(env: &mut Environment) -> anyhow::Result<Self> {
         let session = Self(private_dir()?);
-        let bin = session.dir().join("bin");
-        fs::create_dir(&bin)?;
-        fs::create_dir(session.dir().join(GUARDS))?;
-        // Wrappers choose a CLI by what they find, so one that is not installed gets no stand-in.
-        for flavor in
-            Flavor::ALL.into_iter().filter(|flavor| real_clis(*flavor, env).next().is_some())
-        {
-            platform::link(&std::env::current_exe()?, &bin.join(flavor.command()))?;
-        }
-        *env = env.without_own_traces();
+        session.link_stand_ins(env).context("tfbrace cannot write to its temporary folder")?;
+        env.leave_run();
         if let Some(path) = env.get("PATH") {
-            env.set(
-                "PATH",
-                std::env::join_paths([bin].into_iter().chain(std::env::split_paths(path)))?,
-            );
+            let folders =
+                [session.dir().join("bin")].into_iter().chain(std::env::split_paths(path));
+            env.set("PATH", std::env::join_paths(folders)?);
         }
         env.set(RUN_VARIABLE, session.dir());
         Ok(session)
+    }
+
+    pub fn is_under_one(env: &Environment) -> bool {
+        env.get(RUN_VARIABLE).is_some_and(|folder| Path::new(folder).join(STAND_INS).exists())
     }
 
     pub fn dir(&self) -> &Path {
         self.0.path()
     }
 
-    pub fn saw_cli(&self) -> bool {
-        guard_files(self.dir()).next().is_some()
+    pub fn running_stand_ins(&self) -> Vec<u32> {
+        let is_held = |path: &PathBuf| {
+            let attempt = File::open(path).map(|file| file.try_lock_shared());
+            matches!(attempt, Ok(Err(fs::TryLockError::WouldBlock)))
+        };
+        let held = self.registrations().filter(is_held);
+        held.filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect()
+    }
+
+    /// `goes_on` says that the command has left a process running.
+    pub fn say_what_was_unguarded(&self, goes_on: bool) {
+        if !self.dir().join(STAND_INS).exists() {
+            say(
+                "the command removed tfbrace's temporary folder, so any terraform or tofu that it \
+                 started after that ran unguarded",
+            );
+        } else if self.registrations().next().is_none() {
+            let so_far = if goes_on { " so far" } else { "" };
+            say(format_args!(
+                "the command started no terraform or tofu through tfbrace{so_far}, so no provider \
+                 was guarded. A CLI that is started by its full path, or as another user, needs \
+                 `tfbrace install`"
+            ));
+        }
+    }
+
+    fn link_stand_ins(&self, env: &Environment) -> std::io::Result<()> {
+        let bin = self.dir().join("bin");
+        fs::create_dir(&bin)?;
+        fs::create_dir(self.dir().join(STAND_INS))?;
+        // Wrappers choose a CLI by what they find, so one that is not installed gets no stand-in.
+        for flavor in Flavor::ALL.into_iter().filter(|it| real_clis(*it, env).next().is_some()) {
+            platform::link(&std::env::current_exe()?, &bin.join(flavor.command()))?;
+        }
+        Ok(())
+    }
+
+    fn registrations(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(self.dir().join(STAND_INS)).into_iter().flatten();
+        entries.flatten().map(|entry| entry.path())
     }
 }
 
@@ -60,28 +94,13 @@ pub fn real_clis(flavor: Flavor, env: &Environment) -> impl Iterator<Item = Path
 }
 
 pub fn private_dir() -> anyhow::Result<TempDir> {
-    platform::private_dir()
-        .context("cannot make a temporary folder. Set TMPDIR to one that is writable")
+    platform::private_dir().context(
+        "tfbrace cannot make a temporary folder. Set TMPDIR to a writable one with a short path",
+    )
 }
 
 /// Tells the `tfbrace run` above that this process stands in for a CLI, until the file is closed.
 pub fn register(session: &Path) -> Option<File> {
-    let file = File::create(session.join(GUARDS).join(std::process::id().to_string())).ok()?;
+    let file = File::create(session.join(STAND_INS).join(std::process::id().to_string())).ok()?;
     file.lock().ok().map(|()| file)
-}
-
-/// The IDs of the stand-ins that are still running.
-pub fn live_guards(session: &Path) -> Vec<u32> {
-    let is_held = |path: &PathBuf| {
-        File::open(path)
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
-    };
-    guard_files(session)
-        .filter(is_held)
-        .filter_map(|path| path.file_name()?.to_str()?.parse().ok())
-        .collect()
-}
-
-fn guard_files(session: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(session.join(GUARDS)).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,17 +1,18 @@
-//! Runs a command so that it gets each signal exactly once.
+//! Runs a command so that it gets each signal exactly once, and the terminal when it asks.
 
-use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::FutureExt;
+use tokio::process::Child;
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::command::not_started;
+use super::control::Exit;
 use super::group_probe::GroupSignalProbe;
-use super::session::{Session, live_guards};
-use crate::platform::{self, Signal, Signals};
+use crate::platform::{self, Signal, Signals, SuspendedTogether};
 
 /// `timeout`, `make` and some CI systems signal a process and its group one after the other.
 const BURST: Duration = Duration::from_millis(100);
@@ -19,22 +20,34 @@ const CAUGHT: [Signal; 4] =
     [Signal::Interrupt, Signal::Terminate, Signal::HangUp, Signal::EnsureStopping];
 
 pub struct SignalForwarder {
-    probe: GroupSignalProbe,
     signals: Signals,
+    probe: Option<GroupSignalProbe>,
+    /// The leader of the providers' process group.
+    providers: Option<u32>,
     was_signalled: bool,
+    held_back: Option<Signal>,
+}
+
+/// Whom a signal was sent to.
+enum Aim {
+    Group(Signal),
+    Alone(Signal),
+    /// It asked for a stop that is under way.
+    Nobody,
 }
 
 impl SignalForwarder {
-    /// From now on a signal no longer ends tfbrace. `folder` is its private one.
-    pub fn new(folder: &Path) -> anyhow::Result<Self> {
+    /// From now on a signal no longer ends tfbrace.
+    pub fn new() -> anyhow::Result<Self> {
         // First, or the probe would inherit a signal that is ignored, as after `&` in a script.
-        let signals = Signals::catch(&CAUGHT)?;
-        let probe = GroupSignalProbe::start(folder).context("cannot start a helper process")?;
-        Ok(Self { probe, signals, was_signalled: false })
+        let signals = Signals::catch(&CAUGHT).context("cannot catch signals")?;
+        let probe = GroupSignalProbe::start(None).ok();
+        Ok(Self { signals, probe, providers: None, was_signalled: false, held_back: None })
     }
 
-    pub fn was_signalled(&self) -> bool {
-        self.was_signalled
+    /// Ctrl-C also goes to this leader's group. Providers ignore it, and their subprocesses end.
+    pub fn include_providers(&mut self, leader: u32) {
+        self.providers = Some(leader);
     }
 
     /// For work that comes before the command. A signal ends it, as it would have ended the command.
@@ -49,44 +62,63 @@ impl SignalForwarder {
         }
     }
 
-    pub async fn run(&mut self, mut command: Command) -> anyhow::Result<ExitStatus> {
-        // If tfbrace is killed, the CLI still gets to save its state and release its lock.
-        platform::tie_to_this_process(&mut command, Signal::Terminate);
-        platform::with_first_limits(&mut command);
-        let program = command.get_program().to_owned();
-        let mut child =
-            tokio::process::Command::from(command).spawn().map_err(not_started(program))?;
+    pub async fn run(&mut self, command: Command) -> anyhow::Result<ExitStatus> {
+        self.wait(spawn(command)?).await
+    }
+
+    pub async fn wait(&mut self, mut child: Child) -> anyhow::Result<ExitStatus> {
+        let pid = child.id().context("the command was lost")?;
+        let _suspended = platform::leads_group().then(|| SuspendedTogether::with(pid));
+        let mut terminal = JoinSet::new();
+        terminal.spawn(share_terminal_after_split(pid));
         loop {
             tokio::select! {
                 biased;
-                signal = self.signals.next() => {
-                    if let (Some(signal), Some(pid)) = (self.unless_shared(signal).await, child.id()) {
-                        platform::send(pid, signal);
+                signal = self.signals.next() => match self.aim_of(signal).await {
+                    Aim::Alone(signal) => platform::send(pid, signal),
+                    Aim::Group(signal) if platform::has_split_off(pid) => {
+                        send_once_to_group(pid, signal).await;
                     }
-                }
+                    Aim::Group(_) | Aim::Nobody => {}
+                },
                 status = child.wait() => return Ok(status?),
             }
         }
     }
 
-    /// Has every CLI of the session stop gracefully, and waits until they have.
-    pub async fn outlast_guards(&mut self, session: &Session) {
-        let mut order = Some(Signal::EnsureStopping);
-        while let guards @ [_, ..] = &live_guards(session.dir())[..] {
-            if let Some(signal) = order {
-                guards.iter().for_each(|pid| platform::send(*pid, signal));
+    /// For work that comes after the command. It is cut short by a signal to tfbrace alone.
+    pub async fn unless_signalled_alone<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Signal> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                signal = self.signals.next() => {
+                    if let Aim::Alone(signal) = self.aim_of(signal).await {
+                        return Err(signal);
+                    }
+                }
+                done = &mut work => return Ok(done),
             }
-            order = tokio::select! {
-                signal = self.signals.next() => self.unless_shared(signal).await,
-                () = sleep(BURST) => None,
-            };
         }
     }
 
-    /// The signal to pass on, unless the command has had it too.
-    async fn unless_shared(&mut self, mut signal: Signal) -> Option<Signal> {
+    pub fn exit(&self, status: Option<&ExitStatus>) -> Exit {
+        let Self { was_signalled, held_back, .. } = *self;
+        Exit { code: status.and_then(ExitStatus::code), was_signalled, held_back }
+    }
+
+    async fn aim_of(&mut self, mut signal: Signal) -> Aim {
         sleep(BURST).await;
-        let reached_all = self.probe.saw_signal().await;
+        let reached_group = match &mut self.probe {
+            Some(probe) => !probe.is_alive().await,
+            // The keyboard is the likeliest source of an interrupt.
+            None => signal == Signal::Interrupt,
+        };
+        if reached_group {
+            self.probe = GroupSignalProbe::start(None).ok();
+        }
         while let Some(another) = self.signals.next().now_or_never() {
             if signal == Signal::EnsureStopping {
                 signal = another;
@@ -94,9 +126,50 @@ impl SignalForwarder {
         }
         let is_stopping = std::mem::replace(&mut self.was_signalled, true);
         match signal {
-            _ if reached_all => None,
-            Signal::EnsureStopping => (!is_stopping).then_some(Signal::Terminate),
-            signal => Some(signal),
+            Signal::EnsureStopping if is_stopping || reached_group => Aim::Nobody,
+            Signal::EnsureStopping => Aim::Alone(Signal::Terminate),
+            _ if !reached_group => Aim::Alone(signal),
+            Signal::Interrupt => {
+                self.providers.iter().for_each(|leader| platform::send_to_group(*leader, signal));
+                Aim::Group(signal)
+            }
+            // It would end the providers before the CLI has saved what they made.
+            _ => Aim::Group(*self.held_back.insert(signal)),
         }
     }
+}
+
+pub fn spawn(mut command: Command) -> anyhow::Result<Child> {
+    // If tfbrace is killed, the CLI still gets to save its state and release its lock.
+    platform::tie_to_this_process(&mut command, Signal::Terminate);
+    platform::with_first_limits(&mut command);
+    let program = command.get_program().to_owned();
+    Ok(tokio::process::Command::from(command).spawn().map_err(not_started(program))?)
+}
+
+/// `timeout` repeats a signal to its group, and the CLI would take that for a second Ctrl-C. The
+/// kernel merges like signals to a paused process, so the others are paused while the leader acts.
+async fn send_once_to_group(leader: u32, signal: Signal) {
+    platform::send_to_group(leader, Signal::Pause);
+    sleep(BURST).await;
+    platform::send_to_group(leader, signal);
+    platform::send(leader, Signal::Resume);
+    sleep(BURST).await;
+    platform::send_to_group(leader, Signal::Resume);
+}
+
+/// A command such as `timeout` makes a group of its own, which is not in the foreground. A probe
+/// in that group shows when one of its processes wants the terminal.
+async fn share_terminal_after_split(command: u32) -> Option<()> {
+    while platform::leads_group() && platform::has_terminal() {
+        while !platform::has_split_off(command) {
+            sleep(BURST).await;
+        }
+        let probe = GroupSignalProbe::start(Some(command)).ok()?;
+        // One that asked before the probe was there now asks again.
+        platform::send_to_group(command, Signal::Resume);
+        platform::share_terminal(probe.id()?).await;
+        sleep(BURST).await;
+    }
+    None
 }

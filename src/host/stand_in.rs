@@ -9,17 +9,17 @@ use std::process::ExitStatus;
 use anyhow::{Context, bail};
 
 use super::arguments::{Invocation, Need};
-use super::command::{command, not_started};
+use super::command::{become_command, command, not_started};
+use super::control::{CliJob, Job};
+use super::foreground::{run_with_server, run_without_server};
 use super::notice::say;
-use super::runtime::block_on;
 use super::session::real_clis;
-use super::{reattach, server, session};
+use super::{obstacles, reattach, session};
 use crate::cache::Cache;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::install::{
     remember_pins, restore_pins, without_own_overrides, without_state_store_override,
 };
-use crate::platform;
 use crate::workspace::{Flavor, Workspace};
 
 /// What the stand-ins above this process were asked, as a hash each.
@@ -46,15 +46,17 @@ pub fn run_cli(
     mut env: Environment,
 ) -> anyhow::Result<ExitStatus> {
     let launch_dir = std::env::current_dir().context("cannot read the current directory")?;
-    let (repeats, chain) = extend_chain(&env, flavor, args, &launch_dir)?;
+    let (mut repeats, chain) = extend_chain(&env, flavor, args, &launch_dir)?;
     let found = match program.parent().is_some_and(|folder| !folder.as_os_str().is_empty()) {
         true => Some(program.to_owned()),
-        false => real_clis(flavor, &env).nth(repeats),
+        false => real_clis(flavor, &env).nth(repeats).or_else(|| {
+            // No wrapper is looking for another CLI: a provisioner has run the same command again.
+            repeats = 0;
+            real_clis(flavor, &env).next().filter(|first| !obstacles::is_script(first))
+        }),
     };
     let real = found.ok_or_else(|| not_started(program)(io::ErrorKind::NotFound.into()))?;
-    let become_cli = |env: &Environment| {
-        Ok(platform::exec(&mut command(&real, args, env)).map_err(not_started(&real))?)
-    };
+    let become_cli = |env: &Environment| become_command(command(&real, args, env));
     env.set(CHAIN, chain);
     if repeats > 0 {
         // The stand-in above is guarding this very command already.
@@ -76,23 +78,26 @@ pub fn run_cli(
         _ => without_state_store_override(&workspace).context("cannot set an override aside")?,
     };
     for_state_store.iter().for_each(|hidden| workspace.env = hidden.env.clone());
+    // The rewritten configuration lasts only as long as this process.
+    let run_as_is = if for_state_store.is_some() { run_without_server } else { become_command };
     match invocation.need {
-        // The rewritten configuration lasts only as long as this process.
-        Need::Nothing if for_state_store.is_some() => {
-            block_on(server::run_unguarded(command(&real, args, &workspace.env)))?
-        }
-        Need::Nothing => become_cli(&workspace.env),
+        Need::Nothing => run_as_is(command(&real, args, &workspace.env)),
         Need::Installation => {
             let cache = Cache::open(&workspace.env);
             let hidden = without_own_overrides(&workspace)
                 .context("cannot set tfbrace's overrides aside")?;
             let Some(hidden) = hidden else { return become_cli(&workspace.env) };
             restore_pins(&workspace, &cache)?.into_iter().for_each(say);
-            let status = block_on(server::run_unguarded(command(&real, args, &hidden.env)))?;
+            let status = run_without_server(command(&real, args, &hidden.env));
             remember_pins(&workspace, &cache);
             status
         }
-        _ => block_on(server::run(workspace, &invocation, &real, args))?,
+        Need::Schemas | Need::Providers => {
+            let Workspace { flavor, dir, env, .. } = workspace;
+            let job =
+                CliJob { flavor, dir: dir.into(), program: real.clone().into(), args: args.into() };
+            run_with_server(Job::Cli(job), &real, args, &env, run_as_is)
+        }
     }
 }
 

@@ -82,7 +82,7 @@ impl Launch {
 
     /// The override holds a hard link or a copy, not a symbolic link, so that something is left to
     /// explain itself when tfbrace is moved.
-    fn hand_over_to_upgrade(&self, env: &Environment) -> Result<(), Refusal> {
+    pub fn hand_over_to_upgrade(&self, env: &Environment) -> Result<(), Refusal> {
         let (Some(record), Ok(own)) = (&self.record, std::env::current_exe()) else {
             return Ok(());
         };

@@ -9,7 +9,7 @@ mod system;
 
 pub use files::*;
 pub use folders::*;
-pub use process::Process;
+pub use process::*;
 pub use system::*;
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -19,13 +19,15 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
 pub type Connection = Box<dyn Io>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Signal {
     Interrupt,
     Terminate,
     HangUp,
     Quit,
     Kill,
+    Pause,
+    Resume,
     /// tfbrace's own: "have the CLI stop gracefully, unless it has been told to already".
     EnsureStopping,
 }

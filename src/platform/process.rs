@@ -1,11 +1,19 @@
-//! What the system tells of another process.
+//! What the system tells of other processes.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind::Always};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
+use super::{Signal, system};
 use crate::environment::Environment;
+
+/// A process shows no environment while it is in the middle of `exec`.
+const EXEC_TIME: Duration = Duration::from_millis(5);
+/// On a busy machine, new processes never stop coming.
+const MOST_ROUNDS: usize = 4;
 
 /// What is withheld is empty.
 #[derive(Clone, Default)]
@@ -18,28 +26,111 @@ pub struct Process {
 }
 
 impl Process {
+    /// sysinfo would trim each variable, and a key's last line break is part of it.
+    #[cfg(target_os = "linux")]
     pub fn inspect(pid: u32) -> Option<Self> {
-        // sysinfo would raise the limit without noting what it was.
-        super::raise_descriptor_limit();
-        let (pid, mut system) = (Pid::from_u32(pid), System::new());
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_exe(Always);
-        let wanted = wanted.with_cmd(Always).with_cwd(Always).with_environ(Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
-        let process = system.process(pid)?;
-        let owned = |path: Option<&Path>| path.map(Path::to_owned).unwrap_or_default();
-        Some(Self {
-            executable: owned(process.exe()),
-            command: process.cmd().to_vec(),
-            dir: owned(process.cwd()),
-            env: process.environ().iter().filter_map(|it| super::split_variable(it)).collect(),
+        use std::os::unix::ffi::OsStringExt;
+        let folder = PathBuf::from(format!("/proc/{pid}"));
+        let link = |name| folder.join(name).read_link().unwrap_or_default();
+        let list = |name| {
+            let bytes = std::fs::read(folder.join(name)).unwrap_or_default();
+            let entries = bytes.strip_suffix(&[0]).into_iter().flat_map(|it| it.split(|b| *b == 0));
+            Vec::from_iter(entries.map(|entry| OsString::from_vec(entry.into())))
+        };
+        folder.exists().then(|| Self {
+            executable: link("exe"),
+            command: list("cmdline"),
+            dir: link("cwd"),
+            env: list("environ").iter().filter_map(|it| system::split_variable(it)).collect(),
         })
     }
 
-    pub fn parent() -> Self {
-        super::parent_id().and_then(Self::inspect).unwrap_or_default()
+    #[cfg(not(target_os = "linux"))]
+    pub fn inspect(pid: u32) -> Option<Self> {
+        use sysinfo::UpdateKind::Always;
+        let pid = Pid::from_u32(pid);
+        let wanted = basics().with_exe(Always).with_cmd(Always).with_cwd(Always);
+        let found = look(ProcessesToUpdate::Some(&[pid]), wanted.with_environ(Always));
+        let process = found.process(pid)?;
+        Some(Self {
+            executable: process.exe().map(PathBuf::from).unwrap_or_default(),
+            command: process.cmd().to_vec(),
+            dir: process.cwd().map(PathBuf::from).unwrap_or_default(),
+            env: process.environ().iter().filter_map(|it| system::split_variable(it)).collect(),
+        })
     }
 
     pub fn arguments(&self) -> &[OsString] {
         self.command.get(1..).unwrap_or_default()
     }
+}
+
+/// False where `/proc` is missing, or belongs to another PID namespace.
+pub fn can_inspect_processes() -> bool {
+    let own = std::process::id().to_string();
+    !cfg!(target_os = "linux") || std::fs::read_link("/proc/self").is_ok_and(|id| id == own)
+}
+
+/// A process that has exited is not running, even if nothing has reaped it.
+pub fn is_running(pid: u32) -> bool {
+    let pid = Pid::from_u32(pid);
+    let found = look(ProcessesToUpdate::Some(&[pid]), basics());
+    found.process(pid).is_some_and(|process| process.status() != ProcessStatus::Zombie)
+}
+
+/// Any one process whose environment is as wanted, among those that are younger than this one and
+/// are not its children. Unlike a search by parent, it finds a daemon too.
+pub fn find_by_environment(is_wanted: impl Fn(&Environment) -> bool) -> Option<u32> {
+    let (own, mut seen) = (Pid::from_u32(std::process::id()), BTreeSet::new());
+    // A process may hand over to a child while it is being looked at, so the list is read again.
+    for _ in 0..MOST_ROUNDS {
+        let all = look(ProcessesToUpdate::All, basics());
+        let since = all.process(own)?.start_time();
+        let younger = all
+            .processes()
+            .values()
+            .filter(|it| it.start_time() >= since && it.parent() != Some(own));
+        let new = Vec::from_iter(younger.map(|it| it.pid().as_u32()).filter(|it| seen.insert(*it)));
+        let mut has_missed_one = false;
+        for pid in new {
+            let mut process = Process::inspect(pid).unwrap_or_default();
+            if process.env == Environment::default() && process.executable.is_absolute() {
+                std::thread::sleep(EXEC_TIME);
+                process = Process::inspect(pid).unwrap_or_default();
+            }
+            if is_wanted(&process.env) {
+                return Some(pid);
+            }
+            has_missed_one |= process.env == Environment::default();
+        }
+        if !has_missed_one {
+            break;
+        }
+    }
+    None
+}
+
+/// Kills the children of a process, their children, and so on.
+pub fn kill_descendants(ancestor: u32) {
+    let all = look(ProcessesToUpdate::All, basics());
+    let parent = |pid: &Pid| all.process(*pid)?.parent();
+    for pid in all.processes().keys() {
+        let mut line = std::iter::successors(parent(pid), parent).take(all.processes().len());
+        if line.any(|pid| pid.as_u32() == ancestor) {
+            system::send(pid.as_u32(), Signal::Kill);
+        }
+    }
+}
+
+fn basics() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks()
+}
+
+fn look(which: ProcessesToUpdate, wanted: ProcessRefreshKind) -> System {
+    // sysinfo would raise the limit without noting what it was, and keep a file open per process.
+    system::raise_descriptor_limit();
+    sysinfo::set_open_files_limit(0);
+    let mut found = System::new();
+    found.refresh_processes_specifics(which, false, wanted);
+    found
 }

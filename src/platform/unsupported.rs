@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use super::{Connection, Signal};
@@ -42,6 +42,13 @@ pub fn is_own(_: &std::fs::Metadata) -> bool {
 }
 
 pub use is_own as is_private;
+pub use is_own as is_owner_of;
+
+pub fn changes_user(_program: &Path) -> bool {
+    false
+}
+
+pub fn return_free_memory() {}
 
 pub fn link(_target: &Path, _name: &Path) -> io::Result<()> {
     unsupported()
@@ -51,11 +58,33 @@ pub async fn connect(_socket: &Path) -> io::Result<Connection> {
     unsupported()
 }
 
+pub fn connect_to_child(_command: &mut Command) -> io::Result<Connection> {
+    unsupported()
+}
+
+pub fn connect_to_parent() -> io::Result<Connection> {
+    unsupported()
+}
+
+pub struct LastingPath {
+    pub path: PathBuf,
+}
+
+impl LastingPath {
+    pub fn to(file: &Path) -> io::Result<Self> {
+        Ok(Self { path: file.into() })
+    }
+}
+
 pub struct Listener;
 
 impl Listener {
-    pub fn bind(_socket: &Path) -> io::Result<Self> {
+    pub async fn bind(_socket: &Path) -> io::Result<Self> {
         unsupported()
+    }
+
+    pub fn address(&self) -> &Path {
+        Path::new("")
     }
 
     pub async fn accept(&self) -> io::Result<(Connection, Option<u32>)> {
@@ -73,7 +102,41 @@ pub fn parent_id() -> Option<u32> {
     None
 }
 
-pub fn kill_group(_leader: u32) {}
+pub fn send_to_group(_leader: u32, _signal: Signal) {}
+
+pub fn leads_group() -> bool {
+    false
+}
+
+pub fn has_split_off(_child: u32) -> bool {
+    false
+}
+
+pub fn keep_exit_statuses() {}
+
+pub struct SuspendedTogether;
+
+impl SuspendedTogether {
+    pub fn with(_child: u32) -> Option<Self> {
+        None
+    }
+}
+
+pub struct Decoy;
+
+impl Decoy {
+    pub fn new() -> Option<Self> {
+        None
+    }
+
+    pub fn id(&self) -> u32 {
+        std::process::id()
+    }
+}
+
+pub fn descriptor_limit() -> u64 {
+    u64::MAX
+}
 
 pub fn raise_descriptor_limit() {}
 
@@ -87,7 +150,23 @@ pub fn is_foreign_format(_error: &io::Error) -> bool {
     false
 }
 
-pub fn in_own_group(_command: &mut Command) {}
+pub fn in_group(_command: &mut Command, _leader: Option<u32>) {}
+
+pub fn own_program_unnamed() -> io::Result<PathBuf> {
+    unsupported()
+}
+
+pub fn has_terminal() -> bool {
+    false
+}
+
+pub fn stderr_of(_pid: u32) -> Option<std::fs::File> {
+    None
+}
+
+pub fn release_standard_streams() -> io::Result<()> {
+    unsupported()
+}
 
 pub async fn share_terminal(_child: u32) -> Option<()> {
     None

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{self, ChildStdout};
 use tokio::sync::mpsc;
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::contain::{Channel, Containment};
@@ -63,8 +63,6 @@ pub struct Process {
     pub pid: u32,
     stderr: Stderr,
     draining: JoinHandle<()>,
-    /// Its tasks end with the process.
-    _helpers: JoinSet<Option<()>>,
 }
 
 pub struct Started {
@@ -151,7 +149,6 @@ impl Launcher {
             command.env(SOCKET_DIR, spare);
         }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        platform::in_own_group(&mut command);
         platform::tie_to_this_process(&mut command, Signal::Kill);
         if let Some(channel) = channel {
             channel.attach(&mut command);
@@ -167,9 +164,7 @@ impl Launcher {
         };
         let stderr = Stderr::default();
         let draining = tokio::spawn(stderr.clone().drain(pipe, self.log.clone()));
-        let mut helpers = JoinSet::new();
-        helpers.spawn(platform::share_terminal(pid));
-        Ok((Process { handle, pid, stderr, draining, _helpers: helpers }, stdout))
+        Ok((Process { handle, pid, stderr, draining }, stdout))
     }
 
     async fn connect(
@@ -245,7 +240,7 @@ impl Process {
         let status = timeout(grace, self.handle.wait()).await.ok().and_then(Result::ok);
         if status.is_none() {
             // The executable may be a script, with the real provider behind it.
-            platform::kill_group(self.pid);
+            platform::kill_descendants(self.pid);
             self.kill().await;
         }
         // A subprocess of the provider's may hold the pipe open for long after.

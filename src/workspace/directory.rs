@@ -95,6 +95,12 @@ impl Workspace {
             .or_else(|| by(&|flavor| format!("\"{}/", flavor.default_host())))
     }
 
+    /// An estimate of how many provider processes one phase runs.
+    pub fn provider_configurations(&self) -> usize {
+        requirements::provider_blocks(self.flavor, &self.dir)
+            + self.locked().map_or(0, |it| it.len())
+    }
+
     /// The providers that the configuration names or implies, whether or not they are locked.
     pub fn required(&self) -> BTreeSet<Source> {
         let all = requirements::read(self.flavor, &self.dir, &self.data_dir(), Scope::Implied);

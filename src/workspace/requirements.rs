@@ -74,6 +74,20 @@ pub fn mentions(flavor: Flavor, root: &Path, data_dir: &Path, word: &str) -> boo
     })
 }
 
+/// About how many provider configurations the root module has. A `for_each` counts as ten.
+pub fn provider_blocks(flavor: Flavor, root: &Path) -> usize {
+    let count = |file: PathBuf| -> usize {
+        let text = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
+        if file.extension().is_some_and(|extension| extension == "json") {
+            return text.matches("\"alias\"").count();
+        }
+        let blocks =
+            outline::items(&text).filter(|it| it.is_block && it.names.starts_with(&["provider"]));
+        blocks.map(|block| if block.attribute("for_each").is_some() { 10 } else { 1 }).sum()
+    };
+    files(flavor, root).into_iter().map(count).sum()
+}
+
 /// Whether either CLI finds configuration files in the folder.
 pub fn has_module(folder: &Path) -> bool {
     !files(Flavor::OpenTofu, folder).is_empty()

@@ -1,3 +1,6 @@
+mod decoy;
+mod signals;
+mod socket;
 mod start;
 mod terminal;
 
@@ -9,25 +12,29 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
-use std::task::Poll;
 
-use rustix::process::{self, Pid};
-use tokio::net::{UnixListener, UnixStream};
-use tokio::signal::unix::{SignalKind, signal};
+use rustix::process;
 
-pub use self::start::{
-    in_own_group, raise_descriptor_limit, rename, tie_to_this_process, with_first_limits,
-    without_shell_fallback,
+pub use self::decoy::Decoy;
+use self::signals::native;
+pub use self::signals::{
+    Signals, SuspendedTogether, has_split_off, keep_exit_statuses, leads_group, send, send_to_group,
 };
-pub use self::terminal::share_terminal;
-use super::{Connection, Signal};
+pub use self::socket::{LastingPath, Listener, connect, connect_to_child, connect_to_parent};
+pub use self::start::{
+    descriptor_limit, in_group, own_program_unnamed, raise_descriptor_limit, rename,
+    tie_to_this_process, with_first_limits, without_shell_fallback,
+};
+pub use self::terminal::{has_terminal, release_standard_streams, share_terminal, stderr_of};
+use super::Signal;
 
 pub const CAN_GUARD: bool = true;
 
 /// A socket's whole path has to fit in about a hundred bytes.
 const LONGEST_TEMP_DIR: usize = 64;
 const LONGEST_PLUGIN_DIR: usize = 86;
-const PRIVATE_PREFIX: &str = "tfbrace-run.";
+/// With a dot, so that `rm -rf "$TMPDIR"/*` spares the folder.
+const PRIVATE_PREFIX: &str = ".tfbrace-run.";
 const SPARE_TEMP_DIR: &str = "/tmp";
 
 /// A temporary folder that no other user can enter, with a path short enough for sockets.
@@ -62,9 +69,27 @@ pub fn largest_file() -> u64 {
     process::getrlimit(process::Resource::Fsize).current.unwrap_or(u64::MAX)
 }
 
+pub fn is_owner_of(metadata: &Metadata) -> bool {
+    metadata.uid() == process::geteuid().as_raw()
+}
+
+/// Whether the program runs as its owner or its group, whoever starts it.
+pub fn changes_user(program: &Path) -> bool {
+    program.metadata().is_ok_and(|metadata| metadata.mode() & 0o6000 != 0)
+}
+
+/// For a process that has done its work, and will only wait from now on.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only releases pages that the allocator holds free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// The group may write, as it may to any folder that was made under umask 002.
 pub fn is_own(metadata: &Metadata) -> bool {
-    metadata.uid() == process::geteuid().as_raw() && metadata.mode() & 0o002 == 0
+    is_owner_of(metadata) && metadata.mode() & 0o002 == 0
 }
 
 pub fn is_private(metadata: &Metadata) -> bool {
@@ -75,59 +100,14 @@ pub fn link(target: &Path, name: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, name)
 }
 
-pub async fn connect(socket: &Path) -> io::Result<Connection> {
-    Ok(Box::new(UnixStream::connect(socket).await?))
-}
-
-pub struct Listener(UnixListener);
-
-impl Listener {
-    pub fn bind(socket: &Path) -> io::Result<Self> {
-        let listener = UnixListener::bind(socket)?;
-        std::fs::set_permissions(socket, std::fs::Permissions::from_mode(0o600))?;
-        Ok(Self(listener))
-    }
-
-    /// With the ID of the process that connected, where the system tells.
-    pub async fn accept(&self) -> io::Result<(Connection, Option<u32>)> {
-        let (stream, _) = self.0.accept().await?;
-        let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok());
-        Ok((Box::new(stream), pid))
-    }
-}
-
 /// Splits `NAME=value`, whatever its encoding.
 pub fn split_variable(entry: &OsStr) -> Option<(OsString, OsString)> {
     let mut halves = entry.as_bytes().splitn(2, |byte| *byte == b'=').map(OsStr::from_bytes);
     Some((halves.next()?.into(), halves.next()?.into()))
 }
 
-fn native(signal: Signal) -> process::Signal {
-    match signal {
-        Signal::Interrupt => process::Signal::INT,
-        Signal::Terminate => process::Signal::TERM,
-        Signal::HangUp => process::Signal::HUP,
-        Signal::Quit => process::Signal::QUIT,
-        Signal::Kill => process::Signal::KILL,
-        Signal::EnsureStopping => process::Signal::USR1,
-    }
-}
-
-fn native_pid(pid: u32) -> Option<Pid> {
-    Pid::from_raw(pid.try_into().ok()?)
-}
-
-/// A process that has ended already is no error.
-pub fn send(pid: u32, signal: Signal) {
-    let _ = native_pid(pid).map(|pid| process::kill_process(pid, native(signal)));
-}
-
 pub fn parent_id() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
-}
-
-pub fn kill_group(leader: u32) {
-    let _ = native_pid(leader).map(|pid| process::kill_process_group(pid, process::Signal::KILL));
 }
 
 /// Becomes the command. It returns only if that fails.
@@ -165,38 +145,4 @@ pub fn exit_like(status: ExitStatus) -> ExitCode {
         }
     }
     ExitCode::from(128u8.wrapping_add(signal as u8))
-}
-
-pub struct Signals(Vec<(Signal, tokio::signal::unix::Signal)>);
-
-impl Signals {
-    /// From now on these signals are only reported. One that is ignored, as under `nohup`, stays so.
-    pub fn catch(wanted: &[Signal]) -> io::Result<Self> {
-        let caught = wanted
-            .iter()
-            .filter(|wanted| !is_ignored(**wanted))
-            .map(|&wanted| Ok((wanted, signal(SignalKind::from_raw(native(wanted).as_raw()))?)));
-        caught.collect::<io::Result<_>>().map(Self)
-    }
-
-    pub async fn next(&mut self) -> Signal {
-        std::future::poll_fn(|context| {
-            let mut streams = self.0.iter_mut();
-            let arrived =
-                streams.find_map(|(name, s)| s.poll_recv(context).is_ready().then_some(*name));
-            arrived.map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
-    }
-}
-
-/// Only a hang-up counts: the CLIs catch the other signals even if they were ignored.
-fn is_ignored(signal: Signal) -> bool {
-    // SAFETY: all zeroes are a valid `sigaction`, and with a null new action the call only fills it.
-    signal == Signal::HangUp
-        && unsafe {
-            let mut current: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current);
-            current.sa_sigaction == libc::SIG_IGN
-        }
 }

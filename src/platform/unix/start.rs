@@ -4,6 +4,7 @@ use std::ffi::{CString, OsStr, c_char};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -12,8 +13,8 @@ use rustix::process::{self, Resource, Rlimit};
 use crate::platform::Signal;
 
 static FIRST_DESCRIPTOR_LIMIT: OnceLock<Rlimit> = OnceLock::new();
-/// macOS refuses more, whatever its hard limit says.
-const MOST_DESCRIPTORS: u64 = 10_240;
+/// macOS refuses more than 10,240, whatever its hard limit says.
+const MOST_DESCRIPTORS: u64 = if cfg!(target_os = "linux") { 1 << 20 } else { 10_240 };
 
 /// Go programs raise this limit for themselves, and tfbrace serves as many aliases as the CLI does.
 pub fn raise_descriptor_limit() {
@@ -21,6 +22,10 @@ pub fn raise_descriptor_limit() {
     let wanted = first.maximum.unwrap_or(u64::MAX).min(MOST_DESCRIPTORS);
     let current = first.current.map(|current| current.max(wanted));
     let _ = process::setrlimit(Resource::Nofile, Rlimit { current, ..first });
+}
+
+pub fn descriptor_limit() -> u64 {
+    process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
 /// The command gets the limits that tfbrace was started with.
@@ -31,9 +36,14 @@ pub fn with_first_limits(command: &mut Command) {
     }
 }
 
-/// Keeps signals for tfbrace's process group, as when CI cancels a job, away from the command.
-pub fn in_own_group(command: &mut Command) {
-    command.process_group(0);
+/// Starts the command in the process group of this leader, or else in a new one.
+pub fn in_group(command: &mut Command, leader: Option<u32>) {
+    command.process_group(leader.map_or(0, u32::cast_signed));
+}
+
+/// A path to this program under which, on Linux, the new process does not get tfbrace's name.
+pub fn own_program_unnamed() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 pub fn rename(command: &mut Command, name: impl AsRef<OsStr>) {
@@ -45,7 +55,7 @@ pub fn rename(command: &mut Command, name: impl AsRef<OsStr>) {
 pub fn tie_to_this_process(command: &mut Command, signal: Signal) {
     let parent = process::getpid();
     let tie = move || {
-        process::set_parent_process_death_signal(Some(super::native(signal)))?;
+        process::set_parent_process_death_signal(Some(super::signals::native(signal)))?;
         match process::getppid() {
             Some(pid) if pid == parent => Ok(()),
             _ => Err(rustix::io::Errno::SRCH.into()),
