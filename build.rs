@@ -1,4 +1,5 @@
-//! Compiles `proto/` without protoc, and lists the files of the built-in rule pack.
+//! Compiles `proto/` without protoc, lists the files of the built-in rule pack, and says whether
+//! the target can contain panics.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,12 @@ use std::{env, fs};
 const PACK: &str = "src/rules/builtin";
 
 fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rustc-check-cfg=cfg(contains_panics)");
+    let target = (env::var("CARGO_CFG_TARGET_OS")?, env::var("CARGO_CFG_TARGET_ARCH")?);
+    if matches!((&*target.0, &*target.1), ("linux", "x86_64" | "aarch64")) {
+        println!("cargo::rustc-cfg=contains_panics");
+    }
+
     println!("cargo::rerun-if-changed=proto");
     prost_build::Config::new()
         .bytes(["."])

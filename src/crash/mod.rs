@@ -9,6 +9,7 @@ mod request;
 pub mod root_module;
 pub mod secrets;
 mod shape;
+mod site;
 mod suspect;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -16,7 +17,7 @@ pub(crate) mod testing;
 mod tests;
 pub mod trace;
 
-pub use advice::advice;
+pub use advice::{advice, advice_at};
 pub use folder::{Folder, Saved};
 pub use history::{History, Recurrence};
 pub use outcome::{Code, Outcome};
@@ -24,4 +25,5 @@ pub use report::{Call, Exit, Kind, Program, Report, ReportError, Role, short_sou
 pub use request::Request;
 pub use secrets::Secrets;
 pub use shape::Shape;
+pub use site::{CrashSite, caller_in_provider, place};
 pub use suspect::{Cause, Suspect, suspects};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Role;
 
 /// The names are in users' logs and reports, so they never change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     /// The provider never saw the call.

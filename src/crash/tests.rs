@@ -140,8 +140,11 @@ fn a_plan_is_checked_against_the_crashes_of_its_version() {
 }
 
 #[test]
-fn advice_names_the_ids_to_check() {
-    let case = order(&json!({ "id": "a", "plan_id": 1 }));
-    let text = advice(&trace(NIL_POINTER, &["create"]), Some(&case.request()));
-    assert!(text.contains("the IDs in plan_id,") && text.contains("permission"), "{text}");
+fn advice_guesses_only_at_empty_values_and_only_where_the_request_may_matter() {
+    let case = order(&json!({ "id": "", "plan_id": 1, "wrap": [{}] }));
+    let advice = |function| advice(&trace(NIL_POINTER, &[function]), Some(&case.request()));
+    assert!(advice("expandOrder").contains("built its request to the API. As a guess"));
+    assert!(advice("create").contains("what is empty: wrap[0], id."));
+    assert!(advice("flattenOrder").contains("what the API sent back"));
+    assert!(!advice("flattenOrder").contains("guess") && !advice("create").contains("permission"));
 }

@@ -1,6 +1,5 @@
 //! Go's function table, the pclntab, which names every function even in a stripped binary.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::{u32_at, u64_at};
@@ -10,6 +9,8 @@ const LONGEST_NAME: usize = 512;
 
 /// The number of a function's table that tells which of its code was inlined.
 const INLINING: u64 = 2;
+/// The field of a function's record that leads to its table of frame sizes.
+const STACK_POINTER_FIELD: u64 = 3;
 
 #[derive(Clone, Copy)]
 pub struct FunctionTable<'a> {
@@ -85,15 +86,21 @@ impl<'a> FunctionTable<'a> {
     }
 
     /// The function that starts at this address.
-    pub(super) fn at(&self, address: u64) -> Option<Function<'a>> {
+    pub fn at(&self, address: u64) -> Option<Function<'a>> {
+        self.containing(address).filter(|function| function.addresses.start == address)
+    }
+
+    pub fn containing(&self, address: u64) -> Option<Function<'a>> {
         let mut range = 0..self.count;
         while !range.is_empty() {
             let middle = range.start.midpoint(range.end);
             let function = self.function(middle)?;
-            match function.addresses.start.cmp(&address) {
-                Ordering::Equal => return Some(function),
-                Ordering::Less => range.start = middle + 1,
-                Ordering::Greater => range.end = middle,
+            if address < function.addresses.start {
+                range.end = middle;
+            } else if address >= function.addresses.end {
+                range.start = middle + 1;
+            } else {
+                return Some(function);
             }
         }
         None
@@ -120,6 +127,12 @@ impl<'a> FunctionTable<'a> {
 }
 
 impl Function<'_> {
+    /// How far the function has moved the stack pointer down, when it is at this address.
+    pub fn frame_size(&self, address: u64) -> Option<u64> {
+        let runs = self.runs(u32_at(self.record, 4 * STACK_POINTER_FIELD)?);
+        runs.iter().rfind(|(from, _)| *from <= address)?.1.try_into().ok()
+    }
+
     /// For an address, the function's own line, and the callee's line if the code was inlined.
     pub(super) fn lines(&self) -> Option<impl Fn(u64) -> Option<(u32, Option<u32>)> + use<>> {
         let field = |n: u64| u32_at(self.record, 4 * n);

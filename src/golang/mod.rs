@@ -3,6 +3,8 @@
 mod executable;
 mod functions;
 mod literals;
+#[cfg(contains_panics)]
+pub mod process;
 mod relocations;
 mod strings;
 
@@ -13,6 +15,6 @@ fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
 }
 
-fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
+pub fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
     Some(u64::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
 }

@@ -127,7 +127,7 @@ impl Connections {
         for (_, cli) in gone {
             unused.extend(std::mem::take(&mut *cli.proxies.lock().await).into_values());
         }
-        let was_configured = unused.iter().any(|proxy| proxy.pool().was_configured());
+        let was_configured = unused.iter().any(|proxy| proxy.was_configured());
         let notices = join_all(unused.iter().map(|proxy| proxy.shut_down())).await;
         let mut state = self.state.lock();
         state.has_configured_any |= was_configured;

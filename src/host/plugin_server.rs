@@ -58,7 +58,7 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
     let ending = endpoint.serve(&prepared).await;
 
     let Ok(proxy) = prepared else { return };
-    let was_configured = proxy.pool().was_configured();
+    let was_configured = proxy.was_configured();
     proxy.shut_down().await.iter().for_each(notice::log_through_cli);
     drop(proxy);
     if ending == Ended::Closed && control.receive::<Event>().now_or_never().is_some() {

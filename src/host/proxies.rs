@@ -33,6 +33,7 @@ pub fn guarded(
         },
         saved_plan: saved_plan.clone(),
         cli: workspace.flavor.command(),
+        announce: Arc::new(|line| super::notice::say(line)),
     };
     Proxy::new(provider, rules, cache)
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Role;
+use crate::crash::Role;
 use crate::crash::trace::Trace;
 use crate::protocol::{Call, Operation, Rpc};
 
 /// What is known about one panic, or about a death.
 pub struct Evidence<'a> {
     pub trace: Option<&'a Trace>,
-    /// The stream that the child's memory points to. A hint, never enough to abandon a call.
+    /// The stream that the child's memory points to.
     pub stream_id: Option<u32>,
 }
 
@@ -26,8 +26,11 @@ const OPERATIONS: [(&str, Operation); 6] = [
 impl Evidence<'_> {
     /// The calls that this could have come from.
     pub fn candidates<'c>(&self, calls: impl Iterator<Item = (u32, &'c Call)>) -> Vec<u32> {
-        let fitting: Vec<_> = calls.filter(|(_, call)| self.fits(call)).map(|(id, _)| id).collect();
-        self.stream_id.filter(|id| fitting.contains(id)).map_or(fitting, |id| vec![id])
+        let is_candidate = |(id, call): &(u32, &Call)| match self.stream_id {
+            Some(known) => known == *id,
+            None => self.fits(call),
+        };
+        calls.filter(is_candidate).map(|(id, _)| id).collect()
     }
 
     fn fits(&self, call: &Call) -> bool {

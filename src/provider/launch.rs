@@ -14,13 +14,11 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::contain::{Channel, Containment};
+use super::crash::{Crash, CrashKind, LaunchError};
 use super::stderr::Stderr;
-use super::{Ending, Incident};
 use crate::environment::Environment;
 use crate::platform::{self, Connection, Signal};
-use crate::plugin::{
-    self, Address, Handshake, HandshakeError, Identity, Link, ProviderLog, TlsError,
-};
+use crate::plugin::{self, Address, Handshake, HandshakeError, Identity, Link, ProviderLog};
 use crate::protocol::{Version, frame};
 
 /// As long as the CLI waits.
@@ -37,24 +35,6 @@ pub struct Launcher {
     pub dir: PathBuf,
     pub env: Environment,
     pub log: Arc<ProviderLog>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum LaunchError {
-    #[error("it could not be run: {0}")]
-    Spawn(io::Error),
-    #[error("it is not a program for this system and architecture")]
-    Foreign,
-    #[error("it ended its output before the plugin handshake")]
-    NoHandshake,
-    #[error("it did not finish the plugin handshake within a minute")]
-    Timeout,
-    #[error(transparent)]
-    Handshake(#[from] HandshakeError),
-    #[error("it could not be reached: {0}")]
-    Connect(#[from] io::Error),
-    #[error("the secure connection to it failed: {0}")]
-    Tls(#[from] TlsError),
 }
 
 /// A provider's process, with its stderr being drained.
@@ -74,10 +54,10 @@ pub struct Started {
 
 impl Launcher {
     /// Frames of the child's stdio stream go to `output`, as far as it has room.
-    pub(super) async fn start(&self, output: mpsc::Sender<Bytes>) -> Result<Started, Incident> {
-        let unstarted = |error| Incident {
+    pub(super) async fn start(&self, output: mpsc::Sender<Bytes>) -> Result<Started, Crash> {
+        let unstarted = |error| Crash {
             trace: None,
-            ending: Ending::Exited { status: None, last_words: None, launch: Some(error) },
+            kind: CrashKind::Exited { status: None, last_words: None, launch: Some(error) },
             calls: Vec::new(),
         };
         let channel = self.channel();
@@ -251,9 +231,9 @@ impl Process {
     }
 
     /// What became of a process that has died, or that cannot be talked to.
-    pub async fn post_mortem(mut self, launch: Option<LaunchError>) -> Incident {
+    pub async fn post_mortem(mut self, launch: Option<LaunchError>) -> Crash {
         let status = self.end(GRACE).await;
         let (trace, last_words) = self.stderr.explain(status);
-        Incident { trace, ending: Ending::Exited { status, last_words, launch }, calls: Vec::new() }
+        Crash { trace, kind: CrashKind::Exited { status, last_words, launch }, calls: Vec::new() }
     }
 }

@@ -1,24 +1,22 @@
-//! A child's life: start, watch, contain, restart, replay.
+//! One provider process behind a client: a call gives a reply, or says what crash it was lost to.
 //!
-//! A [`Pool`] serves one provider for one CLI process. Each of the CLI's connections is an
-//! [`Instance`]. Its calls go to a seat, which has a sound child ready, started again and
-//! configured again whenever the last one was lost.
+//! A [`Client`] stands for one configuration of a provider. It starts a process, keeps using it
+//! through a contained panic, and configures another when that one is lost. It sends each call
+//! once: whether a call may be sent, or sent again, is for its user to decide.
 
 mod blame;
-mod brakes;
-mod child;
+mod client;
 pub mod contain;
-mod drain;
-mod failure;
-mod instance;
+mod crash;
 mod launch;
 mod pool;
-mod seat;
+mod process;
+mod stall;
 mod stderr;
-mod vacancies;
 mod watch;
 
-pub use failure::{Ending, Failure, Incident, Role};
-pub use instance::Instance;
-pub use launch::{LaunchError, Launcher};
+pub use client::Client;
+pub use crash::{Crash, CrashKind, Failure, LaunchError, LostCall};
+pub use launch::Launcher;
 pub use pool::Pool;
+pub use watch::StallNotice;

@@ -1,200 +1,261 @@
-//! Watches one child from its start to its end, and tells each call what befell it.
+//! Watches one process from its start to its end, and tells each call what became of it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
-use tokio::time::{interval, sleep, timeout};
+use parking_lot::Mutex;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
 use super::blame::{self, Evidence};
-use super::child::{Child, Fate};
-use super::contain::Parked;
-use super::drain::{Drain, SAMPLE_PERIOD};
+use super::contain::{Containment, Handler, Parked};
+use super::crash::{Crash, CrashKind, Failure, LostCall};
 use super::launch::{GRACE, Process};
-use super::pool::Ledger;
-use super::{Ending, Failure, Incident};
+use super::process::{OpenCall, ProviderProcess, StopReason};
+use super::stall::{Sample, StallWatch};
+use crate::crash::Role;
 use crate::crash::trace::Trace;
 use crate::plugin::{self, ProviderLog};
 
 /// After a death, replies and traces that were already on their way get this long to arrive.
 const SETTLE: Duration = Duration::from_millis(30);
+const SAMPLE_PERIOD: Duration = Duration::from_millis(250);
+const NOTICE_AFTER: Duration = Duration::from_secs(8);
+const MOST_CRASHES: usize = 100;
 
-pub struct Watcher {
-    pub child: Arc<Child>,
-    pub ledger: Arc<Ledger>,
+/// Is told that a process will be ended in this long, unless one of its calls moves.
+pub type StallNotice = Box<dyn Fn(Duration) + Send + Sync>;
+
+/// What the watchers of one provider's processes share.
+pub struct Supervision {
     pub log: Arc<ProviderLog>,
     pub patience: Duration,
+    pub stall_notice: StallNotice,
+    /// A panic has been seen to leave a lock held, so the next one is taken to do so too.
+    pub leaves_locks: AtomicBool,
+    /// The crashes that nobody has been told of.
+    pub unreported: Mutex<Vec<Arc<Crash>>>,
 }
 
-/// A contained panic.
-struct Panic {
-    trace: Option<Trace>,
-    stream_id: Option<u32>,
+pub struct Watcher {
+    process: Arc<ProviderProcess>,
+    shared: Arc<Supervision>,
+    /// Contained panics whose calls are not known yet.
+    untied: Vec<Option<Trace>>,
+    last_panic: Option<Arc<Crash>>,
+    stall: Option<StallWatch>,
+    has_given_notice: bool,
 }
 
-#[derive(PartialEq)]
-enum Finale {
-    Retired,
-    Lost,
-    /// Every call that is left has panicked.
-    Drained,
+enum WatchOutcome {
+    Stopped(StopReason),
     Stalled,
 }
 
-impl Watcher {
-    pub async fn watch(self, mut process: Process) {
-        let mut panics = Vec::new();
-        let finale = self.until_finale(&mut process, &mut panics).await;
-        self.child.seal(Fate::Lost);
-        let death = match finale {
-            Finale::Retired => {
-                // The server stops without answering, and the call must stay open until it has.
-                let _shutdown = self.child.link.send_empty(plugin::SHUTDOWN);
-                process.end(GRACE).await;
-                None
-            }
-            Finale::Drained | Finale::Stalled => {
-                process.kill().await;
-                None
-            }
-            Finale::Lost => {
-                let death = process.post_mortem(None).await;
-                sleep(SETTLE).await;
-                while let Ok(parked) = timeout(SETTLE, self.next_panic()).await {
-                    panics.push(self.examine(&parked));
-                }
-                Some(death)
-            }
-        };
-        self.settle(panics, death, &finale);
-        self.child.ended.send_replace(true);
-    }
-
-    async fn until_finale(&self, process: &mut Process, panics: &mut Vec<Panic>) -> Finale {
-        let mut drain = None;
-        let mut samples = interval(SAMPLE_PERIOD);
-        samples.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        loop {
-            tokio::select! {
-                () = process.exited() => return Finale::Lost,
-                () = self.child.changed.notified() => {}
-                parked = self.next_panic() => panics.push(self.examine(&parked)),
-                _ = samples.tick(), if !panics.is_empty() => {
-                    if self.has_stalled(&mut drain, panics.len()) {
-                        return Finale::Stalled;
-                    }
-                }
-            }
-            let fate = self.child.state.lock().fate;
-            match fate {
-                Some(Fate::Retired) => return Finale::Retired,
-                Some(Fate::Lost) => return Finale::Lost,
-                None if self.only_culprits_remain(panics) => return Finale::Drained,
-                None => {}
-            }
+impl Supervision {
+    pub fn record(&self, crash: Crash) -> Arc<Crash> {
+        let (crash, mut unreported) = (Arc::new(crash), self.unreported.lock());
+        if unreported.len() < MOST_CRASHES {
+            unreported.push(crash.clone());
         }
-    }
-
-    async fn next_panic(&self) -> Parked {
-        match &self.child.containment {
-            Some(containment) => containment.next_panic().await,
-            None => std::future::pending().await,
-        }
-    }
-
-    fn examine(&self, parked: &Parked) -> Panic {
-        parked.trace.lines().for_each(|line| self.log.write_trace(line));
-        let state = self.child.state.lock();
-        let streams: Vec<_> = state.flights.keys().chain(&state.cancelled).copied().collect();
-        let stream_id = self.child.containment.as_ref().and_then(|c| c.stream_id(parked, &streams));
-        let panic = Panic { trace: Trace::parse(&parked.trace), stream_id };
-        tracing::debug!(?stream_id, in_flight = state.flights.len(), "contained a panic");
-
-        // Other aliases go on during the drain, so they learn of the type as soon as it is clear.
-        let calls = state.flights.iter().map(|(id, flight)| (*id, &flight.call));
-        let candidates = panic.evidence().candidates(calls);
-        let mut suspects = candidates.iter().filter_map(|id| Some(&state.flights.get(id)?.call));
-        if let Some(first) = suspects.next()
-            && suspects
-                .all(|call| (call.rpc(), call.type_name()) == (first.rpc(), first.type_name()))
-        {
-            self.ledger.brakes.stop_changes_like(first);
-        }
-        panic
-    }
-
-    /// Elimination is the proof: as many calls are left as goroutines are parked. A panic that may
-    /// have come from a cancelled call proves nothing about the open ones.
-    fn only_culprits_remain(&self, panics: &[Panic]) -> bool {
-        let state = self.child.state.lock();
-        let is_of_open_call = |panic: &&Panic| {
-            state.cancelled.is_empty()
-                || panic.stream_id.is_some_and(|id| state.flights.contains_key(&id))
-        };
-        !panics.is_empty() && panics.iter().filter(is_of_open_call).count() >= state.flights.len()
-    }
-
-    fn has_stalled(&self, drain: &mut Option<Drain>, parked: usize) -> bool {
-        self.child.containment.as_ref().is_some_and(|containment| {
-            let drain = drain.get_or_insert_with(|| Drain::begin(containment, self.patience));
-            let state = self.child.state.lock();
-            // The handler of a cancelled call may be among those that wait.
-            let is_locked_up = state.cancelled.is_empty()
-                && parked + containment.handlers_waiting_for_a_lock() >= state.flights.len();
-            drain.has_stalled(containment, is_locked_up, state.is_stopped)
-        })
-    }
-
-    fn settle(&self, panics: Vec<Panic>, death: Option<Incident>, finale: &Finale) {
-        let (mut flights, cancelled) = {
-            let mut state = self.child.state.lock();
-            (std::mem::take(&mut state.flights), std::mem::take(&mut state.cancelled))
-        };
-        if !death.as_ref().is_some_and(Incident::may_have_woken_a_handler) {
-            flights.retain(|_, flight| !flight.is_answered);
-        }
-        let calls: BTreeMap<_, _> =
-            flights.iter().map(|(id, flight)| (*id, &flight.call)).collect();
-        let (of_cancelled, panics): (Vec<_>, Vec<_>) = panics
-            .into_iter()
-            .partition(|panic| panic.stream_id.is_some_and(|id| cancelled.contains(&id)));
-        let of_death =
-            death.iter().map(|death| Evidence { trace: death.trace.as_ref(), stream_id: None });
-        let evidence: Vec<_> = panics.iter().map(Panic::evidence).chain(of_death).collect();
-        let roles = blame::assign(&evidence, &calls, *finale == Finale::Drained);
-
-        let stalled = *finale == Finale::Stalled;
-        let contained = |panic: Panic| Incident {
-            trace: panic.trace,
-            ending: Ending::Contained { stalled },
-            calls: Vec::new(),
-        };
-        let incidents = panics.into_iter().map(contained).chain(death);
-        let incidents = incidents.chain(of_cancelled.into_iter().map(contained));
-        let bystanders = || calls.keys().map(|id| (*id, super::Role::Bystander)).collect();
-        let roles = if roles.is_empty() { vec![bystanders()] } else { roles };
-
-        let mut verdicts = Vec::new();
-        for (mut incident, roles) in
-            incidents.zip(roles.into_iter().chain(std::iter::repeat(Vec::new())))
-        {
-            incident.calls = roles
-                .iter()
-                .filter_map(|(id, role)| Some(((*calls.get(id)?).clone(), *role)))
-                .collect();
-            let incident = self.ledger.record(incident);
-            verdicts.extend(roles.into_iter().map(|(id, role)| (id, role, incident.clone())));
-        }
-        for (id, role, incident) in verdicts {
-            if let Some(flight) = flights.remove(&id) {
-                let _ = flight.failure.send(Failure::Crashed { incident, role, doubtful: None });
-            }
-        }
+        crash
     }
 }
 
-impl Panic {
-    fn evidence(&self) -> Evidence<'_> {
-        Evidence { trace: self.trace.as_ref(), stream_id: self.stream_id }
+impl Watcher {
+    pub fn new(process: Arc<ProviderProcess>, shared: Arc<Supervision>) -> Self {
+        let (untied, last_panic, stall, has_given_notice) = Default::default();
+        Self { process, shared, untied, last_panic, stall, has_given_notice }
+    }
+
+    pub async fn watch(mut self, mut handle: Process) {
+        let outcome = self.until_outcome(&mut handle).await;
+        self.process.stop(StopReason::Lost);
+        let process = self.process.clone();
+        match outcome {
+            WatchOutcome::Stopped(StopReason::Retired) => {
+                process.containment.iter().for_each(Containment::disarm);
+                // The server stops without answering, and the call must stay open until it has.
+                let _shutdown = process.link.send_empty(plugin::SHUTDOWN);
+                handle.end(GRACE).await;
+                self.settle(None);
+            }
+            WatchOutcome::Stopped(StopReason::Lost) => {
+                self.read_creates().await;
+                let death = handle.post_mortem(None).await;
+                sleep(SETTLE).await;
+                while let Ok(parked) = timeout(SETTLE, next_panic(&process)).await {
+                    self.on_panic(parked);
+                }
+                self.settle(Some(death));
+            }
+            WatchOutcome::Stalled => {
+                self.read_creates().await;
+                handle.kill().await;
+                self.settle(self.stall_crash());
+            }
+        }
+        process.state.send_modify(|state| {
+            state.open.clear();
+            state.has_ended = true;
+        });
+    }
+
+    async fn until_outcome(&mut self, handle: &mut Process) -> WatchOutcome {
+        let process = self.process.clone();
+        let (mut changes, mut samples) = (process.state.subscribe(), interval(SAMPLE_PERIOD));
+        samples.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let (stop_reason, is_superseded, open, has_cancelled_calls) = {
+                let state = changes.borrow_and_update();
+                let open = state.open.len();
+                (state.stop_reason, state.is_superseded, open, state.has_cancelled_calls)
+            };
+            if let Some(reason) = stop_reason {
+                return WatchOutcome::Stopped(reason);
+            } else if is_superseded && open == 0 {
+                process.stop(StopReason::Retired);
+            } else if !self.untied.is_empty() && self.untied.len() >= open && !has_cancelled_calls {
+                // As many calls are left as panics, so those are the culprits.
+                self.settle(None);
+            }
+            tokio::select! {
+                () = handle.exited() => return WatchOutcome::Stopped(StopReason::Lost),
+                _ = changes.changed() => {}
+                parked = next_panic(&process) => self.on_panic(parked),
+                _ = samples.tick(), if self.stall.is_some() && open > 0 => {
+                    if self.has_stalled().await == Some(true) {
+                        return WatchOutcome::Stalled;
+                    }
+                }
+            }
+        }
+    }
+
+    fn on_panic(&mut self, parked: Parked) {
+        parked.trace.lines().for_each(|line| self.shared.log.write_trace(line));
+        self.stall = Some(StallWatch::new(self.shared.patience, Instant::now()));
+        let trace = Trace::parse(&parked.trace);
+        let stream_id = parked.handler.as_ref().map(|handler| handler.stream_id);
+        tracing::debug!(?stream_id, "contained a panic");
+        match stream_id {
+            Some(id) => {
+                let crash = Crash { trace, kind: CrashKind::Contained, calls: Vec::new() };
+                let handlers = parked.handler.as_slice();
+                self.last_panic = Some(self.deliver(crash, &[(id, Role::Culprit)], handlers));
+            }
+            None => self.untied.push(trace),
+        }
+    }
+
+    async fn has_stalled(&mut self) -> Option<bool> {
+        let containment = self.process.containment.as_ref()?;
+        let handlers = containment.waits().await;
+        let sample = {
+            let state = self.process.state.borrow();
+            let newest_call = state.open.values().map(|open| open.sent).max()?;
+            let was_interrupted = state.was_interrupted;
+            Sample { taken: Instant::now(), handlers, newest_call, was_interrupted }
+        };
+        let found = self.stall.as_mut()?.assess(sample, || containment.activity());
+        if found.is_locked_up && !found.stuck.is_empty() {
+            self.shared.leaves_locks.store(true, Ordering::Relaxed);
+        }
+        self.process.state.send_modify(|state| {
+            state.is_blocked = found.is_blocked;
+            let before = state.open.len();
+            // Dropping it tells its sender that it was abandoned.
+            state.open.retain(|id, open| !(found.stuck.contains(id) && open.call.may_be_resent()));
+            state.has_given_up_a_call |= state.open.len() < before;
+            state.has_cancelled_calls |= state.open.len() < before;
+        });
+        let (waited, limit) = found.stall.unwrap_or((Duration::ZERO, Duration::MAX));
+        let is_due = waited >= NOTICE_AFTER;
+        if !std::mem::replace(&mut self.has_given_notice, is_due) && is_due {
+            (self.shared.stall_notice)(limit.saturating_sub(waited));
+        }
+        Some(waited >= limit)
+    }
+
+    /// A process that ends by itself is read as it does so. This is for one that will be killed.
+    async fn read_creates(&self) {
+        let is_wanted = self.process.state.borrow().has_open_changes();
+        if let Some(containment) = self.process.containment.as_ref().filter(|_| is_wanted) {
+            containment.read_handlers().await;
+        }
+    }
+
+    /// `None` if the panics behind it are not tied to their calls. Those then share all the calls.
+    fn stall_crash(&self) -> Option<Crash> {
+        let panic = self.last_panic.clone().filter(|_| self.untied.is_empty())?;
+        let trace = panic.trace.clone();
+        Some(Crash { trace, kind: CrashKind::Stalled(panic), calls: Vec::new() })
+    }
+
+    /// Ties every open call to one of the panics that have none yet, or to the `death`.
+    fn settle(&mut self, death: Option<Crash>) {
+        let last = self.process.containment.as_ref().map(Containment::last_moment);
+        let last = last.unwrap_or_default();
+        if !death.as_ref().is_some_and(Crash::may_have_woken_a_handler) {
+            self.release_replies();
+        }
+        let contained = |trace| Crash { trace, kind: CrashKind::Contained, calls: Vec::new() };
+        let crashes: Vec<_> = self.untied.drain(..).map(contained).chain(death).collect();
+        let roles = {
+            let state = self.process.state.borrow();
+            let calls: BTreeMap<_, _> = state.open.iter().map(|(id, it)| (*id, &it.call)).collect();
+            let evidence = crashes.iter().map(|crash| Evidence {
+                trace: crash.trace.as_ref(),
+                stream_id: last.culprit.filter(|_| matches!(crash.kind, CrashKind::Exited { .. })),
+            });
+            match &crashes[..] {
+                [Crash { kind: CrashKind::Stalled(_), .. }] => {
+                    vec![calls.into_keys().map(|id| (id, Role::Bystander)).collect()]
+                }
+                _ => blame::assign(&Vec::from_iter(evidence), &calls, state.stop_reason.is_none()),
+            }
+        };
+        for (crash, roles) in crashes.into_iter().zip(roles) {
+            let crash = self.deliver(crash, &roles, &last.handlers);
+            self.last_panic = Some(crash);
+        }
+    }
+
+    /// The replies that were being held are sound.
+    fn release_replies(&self) {
+        self.process.state.send_modify(|state| {
+            for (_, open) in state.open.extract_if(.., |_, open| open.reply.is_some()) {
+                let _ = open.outcome.send(open.reply.ok_or(Failure::Abandoned));
+            }
+        });
+    }
+
+    /// Fails these calls, as far as they are still open.
+    fn deliver(&self, mut crash: Crash, roles: &[(u32, Role)], handlers: &[Handler]) -> Arc<Crash> {
+        let mut outcomes = Vec::new();
+        self.process.state.send_modify(|state| {
+            for &(id, role) in roles {
+                let Some(OpenCall { call, reply, outcome, .. }) = state.open.remove(&id) else {
+                    continue;
+                };
+                let handler = handlers.iter().find(|handler| handler.stream_id == id);
+                let new_object = handler.and_then(|handler| handler.new_object.clone());
+                crash.calls.push(LostCall { call, role, doubtful: reply, new_object });
+                outcomes.push(outcome);
+            }
+        });
+        let crash = self.shared.record(crash);
+        for (index, outcome) in outcomes.into_iter().enumerate() {
+            let _ = outcome.send(Err(Failure::Crashed(crash.clone(), index)));
+        }
+        crash
+    }
+}
+
+async fn next_panic(process: &ProviderProcess) -> Parked {
+    match &process.containment {
+        Some(containment) => containment.next_panic().await,
+        None => std::future::pending().await,
     }
 }

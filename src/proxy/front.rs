@@ -15,7 +15,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::sync::Notify;
 use tonic::Status;
 
-use super::Next;
+use super::concern::Next;
 use crate::platform::Connection;
 use crate::plugin::{self, FRAME_SIZE, WINDOW};
 use crate::protocol::frame::{self, Gather};

@@ -1,10 +1,15 @@
 //! The path of one call, from the CLI to the provider and back.
 
+mod admission;
 mod check;
 mod concern;
+mod connection;
+mod description;
+mod dispatch;
 mod explain;
 mod front;
 mod history;
+mod phases;
 mod revalidation;
 pub mod rules;
 mod salvage;
@@ -13,37 +18,27 @@ mod schema_cache;
 mod tuning;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tower::ServiceBuilder;
 
 use self::check::Check;
 pub use self::concern::{Concern, ConcernLayer, Next};
-use self::explain::Explainer;
+use self::connection::{CliConnection, Processes};
+pub use self::description::Provider;
+use self::dispatch::Dispatcher;
+use self::explain::{Explainer, Filing, Unanswered};
 pub use self::front::{Ended, serve_refusal};
 use self::history::WarnOfKnownShapes;
 use self::revalidation::ValidateOnce;
-use self::schema::Catalog;
+use self::schema::{AttachSchema, Catalog};
 use self::schema_cache::SchemaCache;
 use crate::cache::Cache;
-use crate::crash::{Folder, Program, Secrets};
+use crate::crash::{Folder, Secrets};
 use crate::platform::Connection;
 use crate::protocol::{Call, Diagnostic, Rpc, Schemas, Version};
-use crate::provider::{Instance, Launcher, Pool};
+use crate::provider::{Client, Launcher, Pool};
 use crate::rules::Rules;
-
-/// A provider, as one CLI process would run it.
-pub struct Provider {
-    /// Its name is the source address.
-    pub program: Program,
-    /// Identifies the content of its whole package. Without it, nothing is cached.
-    pub digest: Option<String>,
-    /// Identifies the files that run, even if they are only a script.
-    pub build: String,
-    pub launcher: Launcher,
-    /// `terraform` or `tofu`.
-    pub cli: &'static str,
-    pub saved_plan: rules::SavedPlan,
-}
 
 /// What all of one CLI process's connections to one provider share.
 pub struct Proxy {
@@ -54,47 +49,62 @@ pub struct Proxy {
     history: Arc<WarnOfKnownShapes>,
     validations: Arc<ValidateOnce>,
     explainer: Arc<Explainer>,
-    pool: Arc<Pool>,
+    processes: Arc<Processes>,
 }
 
 impl Proxy {
     /// The stack for one connection. A call goes down this list, and its reply comes back up.
     fn stack(&self) -> Next {
         let Launcher { env, dir, .. } = self.launcher.clone();
-        let (instance, explainer) =
-            (Arc::new(Instance::new(self.pool.clone())), self.explainer.clone());
+        let connection = Arc::new(CliConnection::new(self.processes.clone()));
+        let explainer = self.explainer.clone();
         ServiceBuilder::new()
-            // First, because every other layer needs the schema.
-            .layer(ConcernLayer(self.catalog.clone()))
+            // At the top, to see which failures the layers below have made good.
+            .layer(ConcernLayer(self.explainer.summary.clone()))
+            // Every other layer needs the schema.
+            .layer(ConcernLayer(Arc::new(AttachSchema::new(self.catalog.clone()))))
             // Sees what the CLI sent, and has the last word on what the CLI will store.
             .layer(ConcernLayer(self.check.clone()))
             .layer(ConcernLayer(Arc::new(rules::ApplyRules::new(self.rules.clone(), env, dir))))
             // Below the rules, so that a shape which a rule removes draws no warning.
             .layer(ConcernLayer(self.history.clone()))
             .layer(ConcernLayer(self.validations.clone()))
-            // The supervisor sends the call. A crash becomes a reply like any other.
+            // Admits the call and sends it. A crash becomes a reply like any other.
             .service(Next::from_fn(move |call: Call| {
-                let (instance, explainer) = (instance.clone(), explainer.clone());
-                async move {
-                    explainer.observe(&call);
-                    match instance.send(&call).await {
-                        Ok(reply) => reply,
-                        Err(failure) => explainer.answer(call, failure).await,
-                    }
-                }
+                let connection = connection.clone();
+                explainer.filing.observe(&call);
+                async move { connection.send(call).await }
             }))
     }
 
     pub fn new(provider: Provider, rules: &Rules, cache: &Cache) -> Arc<Self> {
-        let Provider { program, digest, build, launcher, cli, saved_plan } = provider;
+        let Provider { program, digest, build, launcher, announce, saved_plan, .. } =
+            provider.clone();
         let rules = rules.for_provider(&program.name, program.version.as_deref());
         let folder = Folder::locate(&launcher.env, &launcher.dir);
         let secrets = Arc::new(Secrets::default());
         secrets.pin_environment(&launcher.env);
-        let pool = Pool::new(tuning::tuned(launcher.clone(), &program.name));
+        let (name, say) = (program.to_string(), announce.clone());
+        let stall_notice = move |left: Duration| {
+            say(&format!(
+                "since {name} panicked, its other calls have made no progress. Unless one does, it \
+                 will be ended in {} s",
+                left.as_secs_f64().round()
+            ));
+        };
+        let tuned = tuning::tuned(launcher.clone(), &program.name);
+        let pool = Pool::new(tuned, Box::new(stall_notice));
+        let explainer = Arc::new(Explainer {
+            filing: Filing::new(provider, rules.clone(), secrets.clone()),
+            summary: Arc::default(),
+            pool: pool.clone(),
+            announce,
+        });
+        let unconfigured = Dispatcher::new(Client::new(pool.clone()), explainer.clone());
+        let processes = Arc::new(Processes { pool, unconfigured, phases: Default::default() });
         let cache = SchemaCache::new(cache, digest.as_deref(), &launcher.env);
         Arc::new(Self {
-            catalog: Arc::new(Catalog::new(cache, pool.clone())),
+            catalog: Arc::new(Catalog::new(cache, processes.clone())),
             check: Arc::new(Check { secrets: secrets.clone() }),
             rules: Arc::new(rules::SharedRules::new(rules.clone(), &saved_plan)),
             history: Arc::new(WarnOfKnownShapes::new(
@@ -104,21 +114,9 @@ impl Proxy {
                 rules.clone(),
             )),
             validations: Arc::default(),
-            explainer: Arc::new(Explainer {
-                provider: program,
-                build,
-                cli,
-                executable: launcher.executable.clone(),
-                dir: launcher.dir.clone(),
-                env: launcher.env.clone(),
-                folder,
-                rules,
-                secrets,
-                pool: pool.clone(),
-                memory: explain::Memory::default(),
-            }),
+            explainer,
             launcher,
-            pool,
+            processes,
         })
     }
 
@@ -129,8 +127,8 @@ impl Proxy {
 
     /// The protocol, with a child getting ready while the CLI loads.
     pub async fn start_early(&self) -> Option<Version> {
-        let (version, pool) = (self.protocol().await?, self.pool.clone());
-        tokio::spawn(async move { pool.start().await.is_ok() });
+        let (version, processes) = (self.protocol().await?, self.processes.clone());
+        tokio::spawn(async move { processes.unconfigured.client.start().await.is_ok() });
         tokio::task::yield_now().await;
         Some(version)
     }
@@ -150,7 +148,7 @@ impl Proxy {
         if let Err(mismatch) = self.check_saved_plan().await {
             return serve_refusal(connection, mismatch.diagnostic()).await;
         }
-        front::serve(connection, self.stack(), Some(self.pool.clone())).await
+        front::serve(connection, self.stack(), Some(self.processes.pool.clone())).await
     }
 
     /// The provider's schemas, for a command of tfbrace's own.
@@ -165,28 +163,22 @@ impl Proxy {
 
     /// Starts a child. Returns its protocol, and whether its panics are contained.
     pub async fn try_launch(&self) -> Result<(Version, bool), Diagnostic> {
-        let failure = match self.pool.start().await {
+        let failure = match self.processes.unconfigured.client.start().await {
             Ok(started) => return Ok(started),
-            Err(failure) => failure,
+            Err(failure) => Unanswered::Failed(failure),
         };
-        let reply = self
-            .explainer
-            .clone()
-            .answer(Call::new(Rpc::GetProviderSchema, Version::V5), failure)
-            .await;
-        Err(reply
-            .errors()
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| Diagnostic::error("It does not start", "")))
+        let call = Call::new(Rpc::GetProviderSchema, Version::V5);
+        let (reply, _) = self.explainer.clone().answer(call, failure, false).await;
+        let error = reply.errors().into_iter().next();
+        Err(error.unwrap_or_else(|| Diagnostic::error("It does not start", "")))
     }
 
-    pub fn pool(&self) -> &Pool {
-        &self.pool
+    pub fn was_configured(&self) -> bool {
+        self.processes.phases.was_configured()
     }
 
-    /// Ends every child. Returns a line for the user about each crash that failed no call.
+    /// Ends every process. Returns what is left to tell the user about crashes.
     pub async fn shut_down(&self) -> Vec<String> {
-        self.pool.shut_down().await.iter().map(|incident| self.explainer.notice(incident)).collect()
+        self.explainer.last_words(&self.processes.pool.shut_down().await)
     }
 }

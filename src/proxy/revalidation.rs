@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::concern::{Concern, Next};
 use super::schema::COSTLY;
-use super::{Concern, Next};
 use crate::protocol::{Call, Message, Reply, Rpc};
 
 /// Requests and their replies. They hold credentials, so they stay in memory.

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
 
+use super::concern::{Concern, Next};
+use super::connection::Processes;
 use super::schema_cache::{Entry, SchemaCache};
-use super::{Concern, Next};
-use crate::protocol::{Call, Message, Reply, Rpc, Schemas, Version};
-use crate::provider::Pool;
+use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Schemas, Version};
 
 /// A schema may also depend on a file or a server, which the cache cannot see. So the provider
 /// is always asked, unless that is costly.
@@ -17,43 +17,69 @@ const LARGE: usize = 1 << 20;
 
 pub struct Catalog {
     cache: SchemaCache,
-    pool: Arc<Pool>,
+    processes: Arc<Processes>,
     version: OnceCell<Option<Version>>,
     schema_reply: OnceCell<Message>,
     identity_reply: OnceCell<Message>,
-    /// `None` if the provider would not give them.
-    schemas: OnceCell<Option<Arc<Schemas>>>,
+    schemas: OnceCell<Arc<Schemas>>,
     is_cached: OnceLock<bool>,
 }
 
-impl Concern for Catalog {
+/// The layer, for one connection.
+pub struct AttachSchema {
+    catalog: Arc<Catalog>,
+    schema_call: OnceLock<Call>,
+}
+
+impl AttachSchema {
+    pub fn new(catalog: Arc<Catalog>) -> Self {
+        Self { catalog, schema_call: OnceLock::new() }
+    }
+}
+
+impl Concern for AttachSchema {
     async fn handle(&self, mut call: Call, next: &Next) -> Reply {
-        let is_plain = call.message.as_bytes().is_empty();
+        let (catalog, is_plain) = (&self.catalog, call.message.as_bytes().is_empty());
         match call.rpc() {
             Rpc::GetProviderSchema if is_plain => {
-                return self.describe(&self.schema_reply, call, next).await;
+                self.schema_call.get_or_init(|| call.clone());
+                return catalog.describe(&catalog.schema_reply, call, next).await;
             }
             Rpc::GetResourceIdentitySchemas if is_plain => {
-                return self.describe(&self.identity_reply, call, next).await;
+                return catalog.describe(&catalog.identity_reply, call, next).await;
             }
             _ => {}
         }
+        // This CLI asks each process that it uses for its schema, and a provider may rely on that
+        // even if it says that it does not.
+        if let Some(asked) = self.schema_call.get() {
+            catalog.processes.pool.require_schema_call(asked);
+        }
         let mut slots = call.method.request.iter().chain(call.method.reply);
         // If an import crashes, its message may name the type's attributes.
-        if slots.any(|(slot, _)| slot.is_typed()) || call.rpc() == Rpc::ImportResourceState {
-            call.schemas = self.schemas(&call, next).await;
-            let name = call.type_name().unwrap_or_default();
-            call.schema = call.schemas.as_ref().and_then(|all| all.get(call.method.subject, name));
+        if !slots.any(|(slot, _)| slot.is_typed()) && call.rpc() != Rpc::ImportResourceState {
+            return next.send(call).await;
         }
-        next.send(call).await
+        call.schemas = catalog.schemas(&call, next).await;
+        let name = call.type_name().unwrap_or_default();
+        call.schema = call.schemas.as_ref().and_then(|all| all.get(call.method.subject, name));
+        let is_unchecked = call.schemas.is_none();
+        let mut reply = next.send(call).await;
+        if is_unchecked {
+            reply.push(&Diagnostic::warning(
+                "tfbrace applied no rules to this call",
+                "The provider did not give its schema when tfbrace asked for it. TF_LOG=debug shows why.",
+            ));
+        }
+        reply
     }
 }
 
 impl Catalog {
-    pub fn new(cache: SchemaCache, pool: Arc<Pool>) -> Self {
+    pub fn new(cache: SchemaCache, processes: Arc<Processes>) -> Self {
         Self {
             cache,
-            pool,
+            processes,
             version: OnceCell::new(),
             schema_reply: OnceCell::new(),
             identity_reply: OnceCell::new(),
@@ -68,7 +94,7 @@ impl Catalog {
             if let Some(version) = self.cache.version() {
                 return Some(version);
             }
-            let (version, _) = self.pool.start().await.ok()?;
+            let (version, _) = self.processes.unconfigured.client.start().await.ok()?;
             self.cache.put_version(version);
             Some(version)
         };
@@ -81,20 +107,23 @@ impl Catalog {
 
     /// The CLI asks only one of its provider processes, which under `install` may not be this one.
     async fn schemas(&self, call: &Call, next: &Next) -> Option<Arc<Schemas>> {
+        let version = call.version()?;
         let load = || async {
-            let version = call.version()?;
             let cached = || self.cache.get(Rpc::GetProviderSchema).map(|entry| entry.message);
             let message = match self.schema_reply.get().cloned().or_else(cached) {
                 Some(message) => message,
                 None => {
                     let call = Call::new(Rpc::GetProviderSchema, version);
                     let reply = self.describe(&self.schema_reply, call, next).await;
-                    reply.message.clone().filter(|_| !reply.is_error())?
+                    reply.message.clone().filter(|_| !reply.is_error()).ok_or(())?
                 }
             };
-            Some(Schemas::index(&message, version).into())
+            Ok::<_, ()>(Schemas::index(&message, version).into())
         };
-        self.schemas.get_or_init(load).await.clone()
+        // A failure is not kept, and the first gets a second try: without a schema no rule applies.
+        let first = self.schemas.get_or_try_init(load).await;
+        let loaded = if first.is_ok() { first } else { self.schemas.get_or_try_init(load).await };
+        loaded.ok().cloned()
     }
 
     /// Answers a call whose reply is the same for every process of this provider.
@@ -124,9 +153,6 @@ impl Catalog {
             return self.is_cached.get() == Some(&true);
         }
         let is_optional = Schemas::schema_call_is_optional(reply);
-        if !is_optional {
-            self.pool.require_schema_call(call.clone());
-        }
         *self
             .is_cached
             .get_or_init(|| is_optional && (took >= COSTLY || reply.as_ref().len() >= LARGE))

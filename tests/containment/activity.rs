@@ -11,7 +11,7 @@ async fn settles(plugin: &Plugin, alive: bool, samples: u32) {
     while run < samples {
         tokio::time::sleep(Duration::from_secs(1)).await;
         let now = plugin.containment.activity();
-        run = if now.shows_life_since(&last) == alive { run + 1 } else { 0 };
+        run = if (now != last) == alive { run + 1 } else { 0 };
         last = now;
     }
 }

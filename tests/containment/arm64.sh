@@ -53,7 +53,7 @@ build() (
 build current "$("$root/scripts/tool" go)" "$sources"
 for version; do
     mkdir "$work/$version"
-    cp "$sources/main.go" "$sources/scenarios.go" "$work/$version/"
+    cp "$sources/main.go" "$sources/scenarios.go" "$sources/lookalike.go" "$work/$version/"
     cp "$sources/older/$version.mod" "$work/$version/go.mod"
     cp "$sources/older/$version.sum" "$work/$version/go.sum"
     build "$version" "$("$root/scripts/conda-program" go-nocgo "$version" go)" "$work/$version"

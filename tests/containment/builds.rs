@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::support;
 
 /// Without the SDK, which older releases cannot build.
-const SOURCES: [&str; 2] = ["main.go", "scenarios.go"];
+const SOURCES: [&str; 3] = ["main.go", "scenarios.go", "lookalike.go"];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Linking {

@@ -31,13 +31,13 @@ fn changed_code(pid: u32) -> Vec<u64> {
 }
 
 #[tokio::test]
-async fn arming_changes_two_short_runs_of_code() {
+async fn arming_changes_four_branches_and_one_short_run_of_code() {
     let plugin = Plugin::start(&current()).await;
     let changed = changed_code(plugin.process.pid());
     let runs = changed.chunk_by(|a, b| b - a < 64).map(|run| run[run.len() - 1] - run[0] + 1);
     let mut sizes: Vec<u64> = runs.collect();
     sizes.sort_unstable();
-    assert!(matches!(sizes[..], [..=4, ..=512]), "{sizes:?}");
+    assert!(matches!(sizes[..], [..=5, ..=5, ..=5, ..=5, ..=600]), "{sizes:?}");
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ mod support;
 
 mod activity;
 mod builds;
+mod creates;
 mod fallback;
 mod go_releases;
 mod panics;

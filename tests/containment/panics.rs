@@ -6,7 +6,11 @@ use std::time::Duration;
 
 use tfbrace::provider::contain::Verdict::{Tainted, Trusted};
 
-use crate::plugin::{Plugin, until};
+use tfbrace::provider::contain::Wait;
+
+use crate::plugin::{Plugin, soon};
+
+use crate::creates::*;
 
 macro_rules! for_every_build {
     ($($test:ident),* $(,)?) => {
@@ -33,6 +37,9 @@ for_every_build!(
     other_deaths_are_as_in_stock_go,
     a_reused_descriptor_is_not_written_to,
     a_wait_for_a_lock_is_told_from_other_waits,
+    a_crashed_create_gives_up_what_it_had_set,
+    a_panic_in_a_waiter_stops_its_own_handler_for_good,
+    every_create_is_read_before_the_process_ends,
 );
 
 async fn a_panic_in_a_handler_costs_only_its_own_call(binary: &Path) {
@@ -73,15 +80,13 @@ async fn panics_at_once_are_each_tied_to_their_stream(binary: &Path) {
     for scenario in ["bystander", "error", "nil"].repeat(6) {
         calls.push((scenario, plugin.client.call(scenario).await));
     }
-    let open: Vec<u32> = calls.iter().map(|(_, call)| call.stream).collect();
     let mut blamed = Vec::new();
     for _ in 0..12 {
         let parked = plugin.parked().await;
         // Another reporter's text in this one would break it up.
         assert_eq!(parked.trace.matches("\ngoroutine ").count(), 1, "{}", parked.trace);
         let scenario = if parked.trace.contains("an error value") { "error" } else { "nil" };
-        blamed.push((plugin.containment.stream_id(&parked, &open), scenario));
-        assert_eq!(plugin.containment.stream_id(&parked, &open[..1]), None);
+        blamed.push((parked.handler.map(|handler| handler.stream_id), scenario));
     }
     blamed.sort_unstable();
     let culprits = calls.iter().filter(|(scenario, _)| *scenario != "bystander");
@@ -93,14 +98,13 @@ async fn the_users_traceback_setting_is_kept(binary: &Path) {
         let mut shell = Command::new("sh");
         shell.args(["-c", r#"ulimit -c "$(ulimit -Hc)"; exec "$0""#]).arg(binary);
         let plugin = Plugin::of(shell.env("GOTRACEBACK", setting)).await;
-        let bystander = plugin.client.call("bystander").await;
+        let _bystander = plugin.client.call("bystander").await;
         let culprit = plugin.client.call("error").await;
 
         let parked = plugin.parked().await;
         assert!(parked.trace.starts_with("panic: an error value"), "{setting}: {}", parked.trace);
         assert_eq!(parked.trace.contains("main.main("), setting != "none", "{}", parked.trace);
-        let hint = plugin.containment.stream_id(&parked, &[bystander.stream, culprit.stream]);
-        assert_eq!(hint, (setting != "none").then_some(culprit.stream), "{}", parked.trace);
+        assert_eq!(parked.handler.map(|handler| handler.stream_id), Some(culprit.stream));
 
         assert_eq!(plugin.ask("ping").await, Some(Trusted), "{setting}");
         for file in plugin.process.folder.path().read_dir().unwrap() {
@@ -158,18 +162,37 @@ async fn a_reused_descriptor_is_not_written_to(binary: &Path) {
 
 async fn a_wait_for_a_lock_is_told_from_other_waits(binary: &Path) {
     let plugin = Plugin::start(binary).await;
-    let waiting = || plugin.containment.handlers_waiting_for_a_lock();
-    let mut calls = Vec::new();
-    for scenario in ["bystander", "wait-group", "holder", "writer"] {
-        calls.push(plugin.client.call(scenario).await);
-    }
+    let _culprits = [plugin.client.call("holder").await, plugin.client.call("writer").await];
     plugin.parked().await;
     plugin.parked().await;
-    assert_eq!(waiting(), 0);
-    for (scenario, count) in [("waiter", 1), ("reader", 2)] {
-        calls.push(plugin.client.call(scenario).await);
-        until(scenario, || waiting() == count).await;
+    let (mut calls, mut expected) = (Vec::new(), Vec::new());
+    for (scenario, wait) in [
+        ("sleep", Wait::Working),
+        ("timer", Wait::Working),
+        ("bystander", Wait::Unclear),
+        ("wait-group", Wait::Unclear),
+        ("waiter", Wait::Locked),
+        ("reader", Wait::Locked),
+        ("condition", Wait::Locked),
+        ("semaphore", Wait::Locked),
+    ] {
+        let call = plugin.client.call(scenario).await;
+        expected.push((Some(call.stream), wait));
+        calls.push(call);
     }
+    let settled = async {
+        loop {
+            let waits = plugin.containment.waits().await.unwrap_or_default();
+            let mut seen = Vec::from_iter(waits.iter().map(|it| (it.stream_id, it.wait)));
+            seen.sort_unstable();
+            if seen == expected {
+                break;
+            }
+            eprintln!("not yet: {seen:?}");
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    };
+    soon("each call to reach its wait", settled).await;
 }
 
 #[tokio::test]
@@ -190,7 +213,11 @@ async fn a_helper_that_lives_on_where_it_recovered_delays_one_reply() {
 }
 
 #[tokio::test]
-async fn the_sdks_retry_helper_turns_a_panic_into_success_and_the_gate_stops_it() {
+async fn a_panic_in_the_real_sdks_retry_helper_costs_only_its_call() {
     let plugin = Plugin::start(&crate::builds::current()).await;
-    assert_eq!(plugin.ask("sdk-retry").await, Some(Tainted));
+    let culprit = plugin.client.call("sdk-retry").await;
+    let parked = plugin.parked().await;
+    assert!(parked.trace.starts_with("panic: the work was not done"), "{}", parked.trace);
+    assert_eq!(parked.handler.unwrap().stream_id, culprit.stream);
+    assert_eq!(plugin.ask("ping").await, Some(Trusted));
 }

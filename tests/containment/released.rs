@@ -54,8 +54,7 @@ async fn each_is_armed_and_outlives_a_panic() {
             let culprit = plugin.client.send(configure).await;
             let parked = plugin.parked().await;
             assert!(parked.trace.contains("._Provider_Configure"), "{}", parked.trace);
-            let open = [culprit.stream, culprit.stream + 2];
-            assert_eq!(plugin.containment.stream_id(&parked, &open), Some(culprit.stream));
+            assert_eq!(parked.handler.unwrap().stream_id, culprit.stream);
         }
         let health = plugin.client.send("grpc.health.v1.Health/Check").await;
         assert_eq!(plugin.outcome(health).await, Some(Trusted));

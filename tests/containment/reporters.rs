@@ -24,9 +24,10 @@ fn group_of(leader: u32) -> Vec<u32> {
 
 async fn hung_reporter(plugin: &Plugin) -> u32 {
     let _culprit = plugin.client.call("unprintable").await;
-    until("the announcement", || plugin.containment.has_panicked()).await;
-    let family = group_of(plugin.process.pid());
-    family.into_iter().find(|&pid| pid != plugin.process.pid()).unwrap()
+    let leader = plugin.process.pid();
+    let reporter = || group_of(leader).into_iter().find(|&pid| pid != leader);
+    until("the reporter", || reporter().is_some()).await;
+    reporter().unwrap()
 }
 
 fn is_reaped(pid: u32) -> bool {

@@ -64,8 +64,9 @@ fn the_readmes_transcripts_are_the_demos() {
 
     // The stock CLI says either, depending on whether it notices the exit or the lost call first.
     let printed = printed.replace("Request cancelled", "Plugin did not respond");
-    let time = Regex::new(r"\d{8}T\d{6}").unwrap();
-    let squeezed = |text: &str| time.replace_all(text, "").split_whitespace().collect::<String>();
+    let varying = Regex::new(r"\d{8}T\d{6}|srv-\w{8}").unwrap();
+    let squeezed =
+        |text: &str| varying.replace_all(text, "").split_whitespace().collect::<String>();
     let (readme, whole) = (read("README.md"), squeezed(&printed));
     let transcripts =
         readme.split("```console\n").skip(1).flat_map(|rest| rest.split("```").next());

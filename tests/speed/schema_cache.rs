@@ -77,3 +77,16 @@ fn a_provider_that_must_see_the_schema_call_sees_it_in_every_process() {
         }
     }
 }
+
+/// Framework 1.4.0 says that it needs no such call, and does.
+#[test]
+#[ignore = "run by make test-field"]
+fn a_cli_that_asks_every_process_for_its_schema_reaches_every_process() {
+    let cli = Cli::released("terraform", "1.5.7");
+    let project = Project::new(cli, Provider::faulty(6), &object("a", ""));
+    project.api.fault("schema", "sleep:200ms");
+    project.guarded("plan").passed();
+    project.guarded("apply -auto-approve").passed();
+    let asked = Vec::from_iter(project.api.calls("schema").iter().map(|call| call.pid));
+    assert!(project.api.calls("configure").iter().all(|call| asked.contains(&call.pid)));
+}

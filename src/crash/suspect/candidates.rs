@@ -80,6 +80,10 @@ impl Candidate {
         };
         Suspect {
             empties_block: is_element && around.is_some_and(|it| it.children().all(is_gone)),
+            blank_attributes: (root.and_then(|root| root.at(&self.path)).into_iter())
+                .filter(|_| self.cause == Cause::EmptyBlock && !self.in_state)
+                .flat_map(blank_attributes)
+                .collect(),
             in_provider: false,
             path: self.path.clone(),
             cause: self.cause,
@@ -223,6 +227,14 @@ pub fn nested_at<'s>(root: &'s Block, path: &Path) -> Option<&'s Nested> {
         nested = Some(nested.map_or(root, |it| &it.block).fields.get(name)?.nested.as_ref()?);
     }
     nested
+}
+
+/// The names of an object's own attributes that are `""`.
+pub fn blank_attributes(object: &Value) -> impl Iterator<Item = String> {
+    object.children().filter_map(|(step, value)| match step {
+        Step::Attribute(name) if value.as_str() == Some("") => Some(name.to_string()),
+        _ => None,
+    })
 }
 
 fn has_member(path: &Path) -> bool {

@@ -17,7 +17,7 @@ use std::fmt;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use self::candidates::Candidate;
+use self::candidates::{Candidate, blank_attributes};
 pub(super) use self::candidates::{Fit, candidates};
 use self::names::Names;
 use self::symptom::Symptom;
@@ -61,6 +61,9 @@ pub struct Suspect {
     /// Without its list's empty elements, the block around the list would be empty in turn.
     #[serde(default)]
     pub empties_block: bool,
+    /// The attributes of an empty block that are there, but are `""`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blank_attributes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -98,7 +101,7 @@ pub fn suspects(
     executable: Option<&Executable>,
 ) -> Vec<Suspect> {
     let Some(symptom) = Symptom::of(trace) else { return Vec::new() };
-    let frames: Vec<_> = own_frames(trace).take(MAX_FRAMES).collect();
+    let frames: Vec<_> = trace.own_frames().take(MAX_FRAMES).collect();
     let functions: Vec<_> = frames.iter().map(|frame| &*frame.function).collect();
     let literals = executable.map(|code| code.literals(&functions)).unwrap_or_default();
     let evidence = Evidence { trace, symptom, frames, literals, executable };
@@ -167,10 +170,19 @@ fn is_nil_map(candidate: &Candidate, symptom: Symptom<'_>, trail: &Trail<'_>) ->
     matches!(symptom, Symptom::NilAs(_)) && trail.fails_inside(candidate)
 }
 
-/// The provider's part of the stack, innermost first.
-pub(super) fn own_frames(trace: &Trace) -> impl Iterator<Item = &Frame> {
-    let top = trace.top();
-    trace.frames.iter().skip_while(move |frame| Some(*frame) != top).filter(|frame| frame.is_own())
+/// The paths of the values that the user has left empty, for when nothing points at any of them.
+pub fn empty_values(request: &Request<'_>) -> Vec<String> {
+    use Cause::*;
+    let mut all = candidates(request);
+    all.retain(|it| {
+        !it.in_state
+            && matches!(
+                it.cause,
+                EmptyBlock | EmptyString | EmptyCollection | NullElement | NullEntry
+            )
+    });
+    let blank = request.config.into_iter().flat_map(blank_attributes);
+    all.iter().map(|it| it.path.to_string()).chain(blank).take(MAX_SUSPECTS).collect()
 }
 
 fn best<'c>(
@@ -285,6 +297,10 @@ impl fmt::Display for Suspect {
             (_, true) => " in the provider block",
             _ => "",
         };
-        write!(f, "{} {finding}{place}", self.path)
+        write!(f, "{} {finding}{place}", self.path)?;
+        match &self.blank_attributes[..] {
+            [] => Ok(()),
+            names => write!(f, ", since it holds only \"\" (in {})", names.join(", ")),
+        }
     }
 }

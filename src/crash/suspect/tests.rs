@@ -30,7 +30,8 @@ fn accused(case: &Case, message: &str, functions: &[&str]) -> Vec<String> {
 fn the_asserted_type_chooses_between_a_block_and_an_element() {
     let case =
         order(&json!({ "notes": ["a", ""], "ports": [null], "gift_wrap": [{ "colour": "" }] }));
-    assert_eq!(accused(&case, NIL_BLOCK, &["create"]), ["gift_wrap[0] is an empty block"]);
+    let block = r#"gift_wrap[0] is an empty block, since it holds only "" (in colour)"#;
+    assert_eq!(accused(&case, NIL_BLOCK, &["create"]), [block]);
     assert_eq!(accused(&case, NIL_STRING, &["create"]), ["notes[1] is an empty string"]);
     let nil_int = "interface conversion: interface {} is nil, not int";
     assert_eq!(accused(&case, nil_int, &["create"]), ["ports[0] is null"]);

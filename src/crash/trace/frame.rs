@@ -60,6 +60,14 @@ impl Frame {
         self.layer() == Layer::Provider
     }
 
+    pub fn is_sdk(&self) -> bool {
+        self.layer() == Layer::Sdk
+    }
+
+    pub fn package(&self) -> &str {
+        self.split().0
+    }
+
     /// The `NAME` of a `terraform-provider-NAME` in the import path.
     pub fn provider_name(&self) -> Option<&str> {
         let (_, rest) = (self.function.split_once(PROVIDER_REPOSITORY))

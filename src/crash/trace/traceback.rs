@@ -37,6 +37,12 @@ impl Trace {
         self.blamed().min_by_key(|frame| frame.layer().max(nearest))
     }
 
+    /// The provider's part of the stack, from the function to blame outwards.
+    pub fn own_frames(&self) -> impl Iterator<Item = &Frame> {
+        let top = self.top();
+        self.frames.iter().skip_while(move |frame| Some(*frame) != top).filter(|it| it.is_own())
+    }
+
     /// The gRPC method whose handler is on the stack, by its name in protocol 6.
     pub fn rpc(&self) -> Option<&str> {
         self.frames.iter().rev().find_map(Frame::rpc)

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Activity, Parked, Unarmed, Verdict};
+use super::findings::{Activity, HandlerWait, LastMoment, Parked, Verdict};
+use super::unarmed::Unarmed;
 
 pub fn check(_executable: &Path) -> Result<(), Unarmed> {
     Err(Unarmed::UnsupportedSystem)
@@ -40,15 +41,23 @@ impl Containment {
         match *self {}
     }
 
-    pub fn stream_id(&self, _parked: &Parked, _open: &[u32]) -> Option<u32> {
-        match *self {}
-    }
-
-    pub fn handlers_waiting_for_a_lock(&self) -> usize {
+    pub async fn waits(&self) -> Option<Vec<HandlerWait>> {
         match *self {}
     }
 
     pub fn activity(&self) -> Activity {
+        match *self {}
+    }
+
+    pub async fn read_handlers(&self) {
+        match *self {}
+    }
+
+    pub fn last_moment(&self) -> LastMoment {
+        match *self {}
+    }
+
+    pub fn disarm(&self) {
         match *self {}
     }
 }

@@ -1,177 +1,149 @@
-//! Turns a failure of the provider's process into a diagnostic and a report.
+//! Turns a call that the provider did not answer into a diagnostic, a report and, where an object
+//! would be orphaned, a state.
 
+mod account;
 mod evidence;
-mod wording;
+mod filing;
+mod loss;
+mod ownership;
+mod phrases;
+mod state_line;
+mod summary;
+mod unsent;
+mod values;
 
-use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-pub use self::evidence::Values;
-use self::wording::Account;
-use crate::crash::{Folder, Program, Report, Secrets, root_module};
-use crate::environment::Environment;
-use crate::protocol::{Call, Operation, Reply, Rpc, Slot};
-use crate::provider::{Failure, Incident, Pool, Role};
-use crate::rules::ProviderRules;
-
-const MAX_SETTINGS: usize = 32;
+use self::account::Account;
+use self::filing::Filed;
+pub use self::filing::Filing;
+pub use self::summary::Summary;
+pub use self::values::Values;
+use super::admission::Refusal;
+use super::description::Announce;
+use crate::crash::Role;
+use crate::protocol::{Call, Reply};
+use crate::provider::{Crash, Failure, Pool};
 
 pub struct Explainer {
-    pub provider: Program,
-    pub build: String,
-    pub cli: &'static str,
-    pub executable: PathBuf,
-    pub dir: PathBuf,
-    pub env: Environment,
-    pub folder: Folder,
-    pub rules: ProviderRules,
-    pub secrets: Arc<Secrets>,
+    pub filing: Filing,
+    pub summary: Arc<Summary>,
     pub pool: Arc<Pool>,
-    pub memory: Memory,
+    pub announce: Announce,
 }
 
-#[derive(Default)]
-pub struct Memory {
-    /// The latest calls that configured the provider, one for each distinct configuration.
-    settings: Mutex<Vec<Call>>,
-    /// One crash can fail many calls, and has one report.
-    filed: Mutex<Vec<(Weak<Incident>, Arc<Filed>)>>,
-}
-
-struct Filed {
-    report: Report,
-    /// "saved in FILE", or why it was not.
-    whereabouts: String,
+pub enum Unanswered {
+    Failed(Failure),
+    Refused(Refusal),
 }
 
 impl Explainer {
-    pub fn observe(&self, call: &Call) {
-        if call.rpc() == Rpc::ConfigureProvider {
-            let mut settings = self.memory.settings.lock();
-            let config = |call: &Call| call.field(Slot::Config);
-            settings.retain(|known| config(known) != config(call));
-            settings.insert(0, call.clone());
-            settings.truncate(MAX_SETTINGS);
-        }
-    }
-
-    pub async fn answer(self: Arc<Self>, call: Call, failure: Failure) -> Reply {
+    /// With the number of the crash, if that may have orphaned the call's object.
+    pub async fn answer(
+        self: Arc<Self>,
+        call: Call,
+        why: Unanswered,
+        follows_delete: bool,
+    ) -> (Reply, Option<u64>) {
         let method = call.method;
         // Weighing the evidence may read much of a large binary.
-        let answering = tokio::task::spawn_blocking(move || self.answer_now(&call, failure));
-        answering.await.unwrap_or_else(|_| Reply::error(method, &wording::unexplained()))
+        let answer = move || self.answer_now(&call, why, follows_delete);
+        let unexplained = |_| (Reply::error(method, &unsent::unexplained()), Some(u64::MAX));
+        tokio::task::spawn_blocking(answer).await.unwrap_or_else(unexplained)
     }
 
-    /// A line for the user about a crash that failed no call.
-    pub fn notice(&self, incident: &Arc<Incident>) -> String {
-        match wording::unlaunched(incident, &self.provider.to_string()) {
+    pub fn announce_wait(&self, call: &Call) {
+        (self.announce)(&format!(
+            "{} is waiting for {} to be ready for it",
+            phrases::doing(call),
+            self.filing.provider
+        ));
+    }
+
+    /// A line about each crash that failed no call, and then a summary of those that did.
+    pub fn last_words(&self, unreported: &[Arc<Crash>]) -> Vec<String> {
+        let provider = self.filing.provider.to_string();
+        let notice = |crash: &Arc<Crash>| match unsent::unlaunched(crash, &provider) {
             Some(error) => {
                 format!("{}. No call failed.", error.detail.lines().next().unwrap_or(""))
             }
-            None => self.account(incident, &self.file(incident)).notice(),
-        }
-    }
-
-    fn answer_now(&self, call: &Call, failure: Failure) -> Reply {
-        let provider = self.provider.to_string();
-        let error = match failure {
-            Failure::Crashed { incident, role, doubtful } => {
-                let kept = doubtful.filter(|reply| is_worth_keeping(call, reply));
-                let filed = self.tell(&incident);
-                let error = self.account(&incident, &filed).of_sent(call, role, kept.is_some());
-                if let Some(mut reply) = kept {
-                    reply.push(&error);
-                    return *reply;
-                }
-                let crash = (role == Role::Culprit).then(|| filed.report.fingerprint.clone());
-                return Reply { crash, ..Reply::error(call.method, &error) };
-            }
-            Failure::Unstarted(incident) => match wording::unlaunched(&incident, &provider) {
-                Some(error) => {
-                    self.pool.mark_told(|other| wording::unlaunched(other, &provider).is_some());
-                    error
-                }
-                None => self.account(&incident, &self.tell(&incident)).of_unsent(call),
-            },
-            Failure::Unconfigured(errors) => wording::unconfigured(call, &provider, &errors),
-            Failure::Refused => wording::refused(call),
-            Failure::Interrupted => wording::interrupted(call),
-            Failure::Unavailable => wording::unavailable(call, &provider),
+            None => self.account(crash, &self.filing.file(crash), None, false).notice(),
         };
-        Reply::error(call.method, &error)
+        unreported.iter().map(notice).chain(self.summary.text(&provider, self.filing.cli)).collect()
     }
 
-    fn account<'a>(&'a self, incident: &'a Incident, filed: &'a Filed) -> Account<'a> {
-        Account {
-            incident,
-            report: &filed.report,
-            whereabouts: &filed.whereabouts,
-            explainer: self,
-        }
+    fn answer_now(
+        &self,
+        call: &Call,
+        why: Unanswered,
+        follows_delete: bool,
+    ) -> (Reply, Option<u64>) {
+        let provider = self.filing.provider.to_string();
+        let error = match why {
+            Unanswered::Failed(Failure::Crashed(crash, index)) => {
+                return self.answer_lost(&crash, index, follows_delete);
+            }
+            Unanswered::Failed(Failure::Abandoned) => {
+                return (Reply::error(call.method, &unsent::abandoned(call)), None);
+            }
+            Unanswered::Failed(Failure::Unstarted(crash)) => {
+                if let Some(error) = unsent::unlaunched(&crash, &provider) {
+                    self.pool.mark_reported(|other| unsent::unlaunched(other, &provider).is_some());
+                    error
+                } else {
+                    let replayed = crash.calls.first().map(|lost| &lost.call);
+                    self.account(&crash, &self.report(&crash), replayed, follows_delete)
+                        .of_unsent(call)
+                }
+            }
+            Unanswered::Failed(Failure::Unconfigured(errors)) => {
+                unsent::unconfigured(call, &provider, &errors, follows_delete)
+            }
+            Unanswered::Failed(Failure::TooManyRestarts) => {
+                unsent::too_many_restarts(call, &provider, follows_delete)
+            }
+            Unanswered::Refused(refusal) => unsent::refused(call, refusal, follows_delete),
+        };
+        self.summary.note_unsent(call);
+        (Reply::error(call.method, &error), None)
+    }
+
+    fn answer_lost(
+        &self,
+        crash: &Arc<Crash>,
+        index: usize,
+        follows_delete: bool,
+    ) -> (Reply, Option<u64>) {
+        let (lost, filed) = (&crash.calls[index], self.report(crash));
+        let (call, loss) = (&lost.call, &filed.losses[index]);
+        let error = self.account(crash, &filed, Some(call), follows_delete).of_sent(index);
+        self.summary.note_lost(call, lost.role, loss, &filed);
+        let mut reply = match loss.state.clone() {
+            Some(mut reply) => {
+                reply.push(&error);
+                reply
+            }
+            None => Reply::error(call.method, &error),
+        };
+        reply.crash = (lost.role == Role::Culprit).then(|| filed.report.fingerprint.clone());
+        (reply, loss.may_be_orphan().then_some(filed.number))
+    }
+
+    fn account<'a>(
+        &'a self,
+        crash: &'a Crash,
+        filed: &'a Filed,
+        call: Option<&Call>,
+        follows_delete: bool,
+    ) -> Account<'a> {
+        let known = call.map(|call| self.filing.known(crash, call)).unwrap_or_default();
+        Account { crash, filed, cli: self.filing.cli, known, follows_delete }
     }
 
     /// An earlier crash of the same kind, whose calls were sent again, needs no word of its own.
-    fn tell(&self, incident: &Arc<Incident>) -> Arc<Filed> {
-        let kind = |incident: &Incident| incident.trace.as_ref().map(|trace| trace.fingerprint());
-        self.pool.mark_told(|other| kind(other) == kind(incident));
-        self.file(incident)
+    fn report(&self, crash: &Arc<Crash>) -> Arc<Filed> {
+        let kind = |crash: &Crash| crash.trace.as_ref().map(|trace| trace.fingerprint());
+        self.pool.mark_reported(|other| kind(other) == kind(crash));
+        self.filing.file(crash)
     }
-
-    fn file(&self, incident: &Arc<Incident>) -> Arc<Filed> {
-        let mut all = self.memory.filed.lock();
-        all.retain(|(known, _)| known.strong_count() > 0);
-        if let Some((_, filed)) =
-            all.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(incident))
-        {
-            return filed.clone();
-        }
-        let settings = self.memory.settings.lock().clone();
-        let mut report = evidence::report(
-            incident,
-            &settings,
-            self.provider.clone(),
-            &self.secrets,
-            &self.executable,
-        );
-        report.provider_build = Some(self.build.clone());
-        report.cli = Some(Program {
-            name: self.cli.into(),
-            version: settings.first().and_then(|call| call.message.text(1)).map(str::to_owned),
-        });
-        report.directory = Some(root_module::directory(&self.env, &self.dir));
-        report.workspace = Some(root_module::workspace(&self.env, &self.dir));
-        let shown = |path: &std::path::Path| {
-            path.strip_prefix(&self.dir).unwrap_or(path).display().to_string()
-        };
-        let whereabouts = match self.folder.save(&report) {
-            Ok(file) => format!("saved in {}", shown(&file)),
-            Err(error) => format!(
-                "not saved in {}: {error}. Set TFBRACE_CRASH_DIR to a writable folder",
-                shown(self.folder.path())
-            ),
-        };
-        let filed = Arc::new(Filed { report, whereabouts });
-        all.push((Arc::downgrade(incident), filed.clone()));
-        filed
-    }
-}
-
-/// A doubtful state is kept only if the object would be orphaned without it: it is new, or has a
-/// new ID. Otherwise the prior state is the safer one, because the next plan then tries again.
-fn is_worth_keeping(call: &Call, reply: &Reply) -> bool {
-    let has_new_id = || {
-        let ty = &call.schema.as_ref()?.ty;
-        let (prior, new) =
-            (call.value(Slot::Prior, ty)?.ok()?, reply.value(Slot::State, ty)?.ok()?);
-        Some(prior.get("id")? != new.get("id")?)
-    };
-    call.rpc() == Rpc::ApplyResourceChange
-        && reply.has_value(Slot::State)
-        && match call.operation() {
-            Some(Operation::Create) => true,
-            Some(Operation::Update) => has_new_id() == Some(true),
-            _ => false,
-        }
 }

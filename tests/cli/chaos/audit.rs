@@ -3,7 +3,7 @@
 use tfbrace::protocol::{CRASHED, NOT_SENT};
 
 use super::Tally;
-use super::round::{Object, Round, Weather, objects};
+use super::round::{FOREIGN, Object, Round, Weather, objects, orphans, undone};
 use crate::support::Project;
 
 /// Each change, with its point after the API write and its HTTP method.
@@ -23,6 +23,19 @@ pub fn broken_promises(project: &Project, round: &Round, tally: &mut Tally) -> V
     if is_contained && round.outcome.count(&format!("{CRASHED} during")) > 0 {
         broken.push("a contained panic was not tied to its call".into());
     }
+    let orphans = orphans(project);
+    for kind in ["object", "other", "nested"] {
+        let count = orphans.iter().filter(|it| it.starts_with(&format!("faulty_{kind}."))).count();
+        if count > round.parallelism + 1 {
+            broken.push(format!("{count} orphans of one type: more than were in flight, and one"));
+        }
+    }
+    // Only a process that gets no last word cannot be read.
+    let is_readable = cfg!(target_os = "linux")
+        && round.weather != Weather::Uncontained
+        && round.faults.values().all(|(_, act)| act != "kill");
+    tally.add("orphans under the stock CLI", round.stock.orphans);
+    tally.add("changes completed under the stock CLI", round.stock.completed);
     tally.add("commands", 1);
     tally.add("faults", round.faults.len());
     for (_, act) in round.faults.values() {
@@ -39,6 +52,9 @@ pub fn broken_promises(project: &Project, round: &Round, tally: &mut Tally) -> V
         let has_failed = error.is_some()
             || failures.iter().any(|event| event["hook"]["resource"]["addr"] == address);
         let fault_point = round.faults.get(&name).map(|(point, _)| point.as_str());
+        let is_foreign = remote.as_ref().is_some_and(|object| object["text"] == FOREIGN);
+        require(!is_foreign || recorded.is_none(), "someone else's object was recorded");
+        tally.add("creates whose ID named someone else's object", is_foreign.into());
         let (mut was_deleted, mut was_created) = (false, false);
 
         for (change, after, method) in CHANGES {
@@ -48,15 +64,16 @@ pub fn broken_promises(project: &Project, round: &Round, tally: &mut Tally) -> V
             let is_done = completions.iter().any(|event| {
                 event["hook"]["resource"]["addr"] == address && event["hook"]["action"] == change
             });
+            let points = [change, after, if change == "create" { "identified" } else { after }];
             require(sent <= 1 && written <= 1, "a change was sent twice");
             require(!is_done || written == 1, "a change was reported as done, but not made");
             require(
-                !is_done || ![Some(change), Some(after)].contains(&fault_point),
+                !is_done || !fault_point.is_some_and(|point| points.contains(&point)),
                 "a change that crashed was reported as done",
             );
             require(sent == 0 || is_done || has_failed, "a change ended in silence");
             require(
-                sent == 0 || is_done || fault_point.is_some() || !is_contained,
+                sent == 0 || is_done || fault_point.is_some() || is_foreign || !is_contained,
                 "a bystander of a contained panic failed",
             );
             if is_done && change != "delete" {
@@ -76,7 +93,12 @@ pub fn broken_promises(project: &Project, round: &Round, tally: &mut Tally) -> V
             let kept = recorded.is_some_and(|now| now["private"] == before["private"]);
             require(kept, "an object or its private data was lost from the state");
         }
-        if remote.is_some() && recorded.is_none() {
+        let is_tainted = recorded.is_some_and(|instance| instance["status"] == "tainted");
+        tally.add("crashed creates recorded as tainted", (was_created && is_tainted).into());
+        if orphans.contains(&address) {
+            let had_its_id = !project.api.calls(&format!("identified:{name}")).is_empty();
+            let qualifies = had_its_id && round.ids == "assigned";
+            require(!(qualifies && is_readable), "an object whose ID qualifies was orphaned");
             require(error.is_some_and(|error| error.contains("import")), "an orphan was not named");
             let whose =
                 if fault_point.is_some() { "their own fault" } else { "another call's death" };
@@ -97,4 +119,14 @@ pub fn broken_promises(project: &Project, round: &Round, tally: &mut Tally) -> V
         }
     }
     broken
+}
+
+/// A destroy after the round removes all that the state has.
+pub fn tears_down(project: &Project) {
+    let left = orphans(project);
+    undone(project, || {
+        project.api.reset();
+        project.guarded("destroy -auto-approve").passed();
+        assert_eq!((project.instances().len(), orphans(project)), (0, left));
+    });
 }

@@ -1,5 +1,7 @@
 //! Seeded faults at random calls of real applies, with the state then held against the ledger.
 //!
+//! Each round is also played by the stock CLI, from the same state and with the same faults.
+//!
 //! The seed decides each round's changes and faults. Which calls overlap is left to the machine,
 //! and the promises must hold for any order. `CHAOS_SEED` picks another seed.
 
@@ -51,7 +53,7 @@ fn storm(setups: impl IntoIterator<Item = (Cli, Provider)>, faults: usize) {
                 round.faults,
                 round.outcome.errors()
             );
-            project.leaves_no_process();
+            audit::tears_down(&project);
         }
     };
     std::thread::scope(|scope| {
@@ -61,7 +63,7 @@ fn storm(setups: impl IntoIterator<Item = (Cli, Provider)>, faults: usize) {
     });
     let tally = tally.into_inner();
     tally.0.iter().for_each(|(what, count)| println!("{count:6} {what}"));
-    assert!(tally.get("changes completed") > 0);
+    assert!(tally.get("changes completed") > tally.get("changes completed under the stock CLI"));
 }
 
 #[test]

@@ -66,12 +66,12 @@ fn where_the_culprit_cannot_be_known_nobody_is_blamed() {
     let project = Project::new(Cli::terraform(), Provider::faulty(5), &objects(10, ""));
     project.api.fault("created", "hang");
     project.api.hold("create:n4", "created", 9);
-    project.api.fault("create:n4", "exit");
+    project.api.fault("create:n4", "kill");
     let errors = project.guarded(APPLY).failed().errors();
     assert_eq!(errors.len(), 10);
     for error in errors.values() {
         assert!(error.contains("unknown") && error.contains("import"), "{error}");
-        assert!(!error.contains("crashed while creating"), "{error}");
+        assert!(!error.contains("crashed while creating") && !error.contains("=1"), "{error}");
     }
 }
 
@@ -104,102 +104,35 @@ fn the_stock_cli_takes_a_panic_in_the_retry_helper_for_success() {
 }
 
 #[test]
-fn a_panicked_child_gets_no_new_call_and_new_changes_wait_for_its_drain() {
-    let config = object("bad", "")
-        + &object("slow", "")
-        + r#"
-        resource "terraform_data" "in_apply" {}
-        data "faulty_echo" "gate" {
-          name       = "gate"
-          depends_on = [terraform_data.in_apply]
-        }
-        resource "faulty_other" "later" {
-          name = "later"
-          text = data.faulty_echo.gate.name
-        }"#;
-    let project = Project::new(Cli::terraform(), Provider::faulty(5), &config);
-    project.stock("plan -out=saved").passed();
-    project.api.reset();
-    project.api.hold("create:bad", "created:slow", 1);
-    project.api.hold("create:bad", "data", 1);
-    project.api.fault("create:bad", "unwinding:nil_map_write");
-    project.api.hold("data", "unwinding", 1);
-    project.api.fault("data", "sleep:1s");
-    // `slow` ends only after `later` was planned, which therefore did not wait for the drain.
-    project.api.hold("created:slow", "plan:later", 1);
-    project.api.fault("created:slow", "sleep:1s,mark:drained");
-
-    project.guarded("apply saved").explained_a_crash().says_times(1, "Error: ");
-    let calls = project.api.all_calls();
-    let position = |at: &str| calls.iter().position(|call| call.is(at)).unwrap();
-    assert_ne!(calls[position("plan:later")].pid, calls[position("create:bad")].pid);
-    assert!(position("drained") < position("create:later"));
-    assert_eq!(project.instances().len(), 3);
-}
-
-/// `bad` panics with the provider's lock held, and `other` then does `acts`.
-fn beside_a_held_lock(cli: Cli, provider: Provider, acts: &str) -> Project {
-    let project = Project::new(cli, provider, &(object("bad", "") + &object("other", "")));
-    project.api.hold("create:bad", "created:other", 1);
-    project.api.fault("create:bad", "lock,unwinding:nil_map_write");
-    project.api.hold("created:other", "unwinding", 1);
-    project.api.fault("created:other", acts);
-    project
-}
-
-#[test]
-fn a_call_that_waits_for_ever_on_the_culprits_lock_ends_in_a_clear_error() {
-    // Work in the background is no sign of this call's life.
-    let acts = ["lock", "background:poll:1h,lock"];
-    for ((cli, provider), acts) in support::pairs().into_iter().zip(acts) {
-        let mut project = beside_a_held_lock(cli, provider, acts);
-        project.set_env("TFBRACE_STALL_SECONDS", "2");
-        let errors = project.guarded(APPLY).explained_a_crash().errors();
-        assert!(errors["faulty_object.bad"].contains("crashed while creating"), "{errors:#?}");
-        let stalled = &errors["faulty_object.other"];
-        assert!(stalled.contains("unknown") && stalled.contains("import"), "{stalled}");
-        project.leaves_no_process();
+fn a_plan_goes_on_in_the_same_process_through_any_number_of_panics() {
+    for (cli, provider) in support::pairs() {
+        let project = Project::new(cli, provider, &objects(16, ""));
+        project.api.fault("plan", "nil_map_write");
+        assert_eq!(project.guarded("plan -json -parallelism=2").failed().errors().len(), 16);
+        assert_eq!(project.api.calls("configure").len(), 1);
     }
 }
 
 #[test]
-fn a_slow_create_is_not_cut_short_while_it_shows_signs_of_life() {
-    let mut project = beside_a_held_lock(Cli::tofu(), Provider::faulty(5), "poll:9s");
-    project.set_env("TFBRACE_STALL_SECONDS", "3");
-    project.guarded(APPLY).explained_a_crash();
-    assert!(project.instances().into_keys().eq(["faulty_object.other"]));
-}
-
-#[test]
-fn one_ctrl_c_ends_the_wait_on_a_held_lock() {
-    let project = beside_a_held_lock(Cli::terraform(), Provider::faulty(6), "mark:waiting,lock");
-    let mut apply = project.guarded_command("apply -auto-approve").spawn_on_terminal();
-    project.api.wait_for("waiting", 1);
-    apply.type_in("\x03");
-    apply.finish().explained_a_crash().says("unknown");
-    assert!(!project.dir.join(".terraform.tfstate.lock.info").exists());
-    project.leaves_no_process();
-}
-
-#[test]
-fn a_change_that_waited_for_the_drain_is_not_sent_after_ctrl_c() {
-    let later = "resource \"faulty_other\" \"later\" { name = \"later\" }\n";
-    let config = object("bad", "") + &object("slow", "") + later;
-    let project = Project::new(Cli::terraform(), Provider::faulty(6), &config);
-    project.stock("plan -out=saved").passed();
-    project.api.reset();
-    project.api.hold("create:bad", "created:slow", 1);
-    project.api.hold("create:bad", "validate:later", 1);
-    project.api.fault("create:bad", "unwinding:nil_map_write");
-    project.api.fault("created:slow", "await_stop");
-    // Its plan then starts a new child, which is ready for the create.
-    project.api.hold("validate:later", "unwinding", 1);
-    project.api.fault("validate:later", "sleep:1s");
-
-    let mut apply = project.guarded_command("apply saved").spawn_on_terminal();
-    apply.wait_for("faulty_other.later: Creating...");
-    apply.type_in("\x03");
-    apply.finish().explained_a_crash();
-    assert!(project.api.calls("create:later").is_empty());
-    assert!(project.instances().contains_key("faulty_object.slow"));
+fn the_culprit_is_answered_while_a_create_that_polls_for_a_later_one_goes_on() {
+    let config = object("bad", "")
+        + &object("poller", "")
+        + &object("first", "")
+        + &object("needed", "depends_on = [faulty_object.first]");
+    for (cli, provider) in support::pairs() {
+        let project = Project::new(cli, provider, &config);
+        project.api.hold("create:bad", "created:poller", 1);
+        project.api.fault("create:bad", "nil_map_write");
+        project.api.hold("created:first", "answered", 1);
+        project.api.hold("created:poller", "created:needed", 1);
+        let apply = project.guarded_command(APPLY).spawn();
+        apply.wait_for("apply_errored");
+        assert_eq!(project.reports().len(), 1);
+        project.api.announce("answered");
+        assert_eq!(apply.finish().explained_a_crash().errors().len(), 1);
+        assert_eq!(
+            project.api.calls("create:needed")[0].pid,
+            project.api.calls("create:bad")[0].pid
+        );
+    }
 }

@@ -5,8 +5,17 @@ mod cascade;
 mod contained;
 mod deaths;
 mod every_call;
+mod phases;
+#[cfg(target_os = "linux")]
+mod recovery;
 mod reference;
 mod restart;
+#[cfg(target_os = "linux")]
+mod stalls;
+
+use serde_json::Value;
+
+use crate::support::Project;
 
 pub const PING: &str = "action \"faulty_ping\" \"a\" {\n config { name = \"a\" }\n}\n";
 pub const LIST: &str =
@@ -22,4 +31,18 @@ pub fn objects(count: usize, body: &str) -> String {
 /// The address of one of `objects`, from its name.
 pub fn address(name: &str) -> String {
     format!("faulty_object.n[{}]", &name[1..])
+}
+
+/// The same, of the type `faulty_other`, named `o0` and so on.
+pub fn others(count: usize, body: &str) -> String {
+    objects(count, body)
+        .replace("\"faulty_object\" \"n\"", "\"faulty_other\" \"o\"")
+        .replace("\"n$", "\"o$")
+}
+
+/// How many objects the API has that the state lacks.
+pub fn orphans(project: &Project) -> usize {
+    let recorded = Vec::from_iter(project.instances().into_values());
+    let is_recorded = |name: &Value| recorded.iter().any(|it| it["attributes"]["name"] == *name);
+    project.api.objects().values().filter(|object| !is_recorded(&object["name"])).count()
 }

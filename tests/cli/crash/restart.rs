@@ -112,3 +112,20 @@ fn a_child_that_dies_while_idle_costs_nothing() {
     project.guarded("apply -auto-approve").passed();
     assert_ne!(project.api.calls("create:a")[0].pid, project.api.calls("create:b")[0].pid);
 }
+
+#[test]
+fn one_failed_schema_call_does_not_turn_the_rules_off() {
+    let config = "resource \"faulty_nested\" \"a\" {\nname = \"a\"\nrule {}\n}\n";
+    let mut project = Project::new(Cli::tofu(), Provider::faulty(5), config);
+    project.rules("provider \"fixtures/faulty\" {\nresource \"faulty_nested\" {\ndrop_empty \"rule\" {}\n}\n}\n");
+    project.tfbrace("install fixtures/faulty").passed();
+    // With no cache, each of tfbrace's processes has to ask for itself.
+    project.set_env("TFBRACE_CACHE_DIR", "/dev/null/none");
+    project.api.script(|api, call| {
+        let asked = api.calls("schema");
+        let is_first = asked.iter().filter(|it| it.pid == call.pid).count() == 1;
+        (call.is("schema") && is_first && asked.len() > 1).then(|| "nil_map_write".into())
+    });
+    project.stock("apply -auto-approve").passed().never_says("applied no rules");
+    assert!(project.api.calls("schema").len() > 2);
+}

@@ -1,4 +1,4 @@
-//! Tells a child that is still working from one whose calls all wait on a lock for ever.
+//! Tells a child that is still working from one whose calls all wait for ever.
 //!
 //! An idle Go program is not still. It wakes its own poller, reads its cgroup's CPU limit every
 //! second, and collects garbage every two minutes. None of that counts as life.
@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use super::Activity;
 use super::procfs::{self, Traffic};
+use crate::provider::contain::findings::Activity;
 
 /// The runtime wakes its poller with a write of this size or, before Go 1.23, of one byte.
 const WAKE_UP_SIZE: u64 = 8;

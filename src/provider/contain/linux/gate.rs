@@ -1,7 +1,7 @@
 //! Holds a reply for as long as a panic that may have shaped it is undecided.
 //!
-//! Go runs a panicking goroutine's deferred functions before it ends the process. In the SDK's
-//! retry helpers, one of those wakes the handler, which takes that for success and may answer first.
+//! Go runs a panicking goroutine's deferred functions before it ends the process. One of those
+//! may wake a handler, which takes that for success and may answer first.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -9,8 +9,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
-use super::Verdict;
-use super::goroutines::{Panic, Unwinding};
+use super::runtime::{Panic, Unwinding};
+use crate::provider::contain::findings::Verdict;
 
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(1);

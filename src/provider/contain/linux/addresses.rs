@@ -1,39 +1,38 @@
 //! Finds, in a provider's file, each place that containment reads or writes.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
 
-use super::{Unarmed, only, processor};
+use super::assembly;
+use super::stub::{Hook, Parameters};
+use crate::golang::process::processor;
 use crate::golang::{Executable, Image, Region};
+use crate::provider::contain::unarmed::{Unarmed, only};
 
 const GRPC: &str = "google.golang.org/grpc.";
-
-/// The functions in which `sync` sleeps for a lock. `WaitGroup` and `Cond` have others.
-const LOCK_WAITS: [&str; 3] = [
-    "sync.runtime_SemacquireMutex",
-    "sync.runtime_SemacquireRWMutex",
-    "internal/sync.runtime_SemacquireMutex",
-];
 
 /// Once this many functions in a row are not gRPC's, its package is behind us. The rest of the
 /// table, which is most of it in a large provider, is never read.
 const PACKAGE_GAP: usize = 500;
 
-/// The stub has room for this many. No release of gRPC has more than two.
-pub const HANDLER_ENTRIES: usize = 3;
+/// A branch in Go's runtime that is to lead to the stub.
+pub struct Site<'a> {
+    pub hook: Hook,
+    pub code: Region<'a>,
+    /// Where it led.
+    pub target: u64,
+}
 
 /// Addresses are as linked: a position-independent binary is loaded elsewhere.
-pub struct Landmarks<'a> {
+pub struct RuntimeAddresses<'a> {
     pub entry: u64,
-    /// The call from `gopanic` to `fatalpanic`, reached once no deferred function has recovered.
-    pub call: Region<'a>,
+    /// That of [`Hook::Panic`], and those of the other hooks that were found.
+    pub sites: Vec<Site<'a>>,
     /// Room for the stub in `runtime.check`, a self-test that runs once, before `main`.
     pub room: Region<'a>,
-    pub fatalpanic: u64,
     pub chanrecv1: u64,
     pub runtime_main: u64,
-    /// The functions with which gRPC starts the goroutine of a call. Spare places repeat one.
-    pub handler_entries: [u64; HANDLER_ENTRIES],
+    /// The functions with which gRPC starts the goroutine of a call.
+    pub handler_entries: Vec<u64>,
     /// Where the thread keeps its goroutine, in builds that have no register for it. Else zero.
     pub goroutine_tls: i64,
     /// `runtime.runningPanicDefers`, which is zero unless some panic has not been recovered.
@@ -42,16 +41,14 @@ pub struct Landmarks<'a> {
     pub all_goroutines: u64,
     /// The offset of `recovered` in a panic's record.
     pub recovered_offset: u64,
-    pub lock_waits: Vec<Range<u64>>,
 }
 
-impl<'a> Landmarks<'a> {
+impl<'a> RuntimeAddresses<'a> {
     pub fn find(file: &'a Executable) -> Result<Self, Unarmed> {
         let is_native = |it: &Image| it.is_elf() && it.architecture() == processor::ARCHITECTURE;
         let executable = file.image().filter(is_native).ok_or(Unarmed::ForeignFormat)?;
         let code = Code::read(&executable)?;
         let gopanic = code.runtime("runtime.gopanic")?;
-        let fatalpanic = code.runtime("runtime.fatalpanic")?.address;
         let runtime_main = code.runtime("runtime.main")?;
         let variables = |function: Region, section: &'static str| {
             let extent = executable.extent(section).ok_or(Unarmed::Unrecognised(section))?;
@@ -67,18 +64,20 @@ impl<'a> Landmarks<'a> {
         let appended = variables(code.runtime("runtime.allgadd")?, ".bss")?;
         let is_slice = |at: &u64| [8, 16].iter().all(|n| appended.contains(&at.wrapping_add(*n)));
 
-        let call = only(calls_to(gopanic, fatalpanic), "the call to fatalpanic")?;
+        let panic = code.call(Hook::Panic, "runtime.gopanic", &["runtime.fatalpanic"]);
+        let others = [
+            code.call(Hook::Close, "runtime.closechan", &["runtime.lock2", "runtime.lock"]),
+            code.call(Hook::Signal, "runtime.dieFromSignal", &["runtime.unblocksig"]),
+            code.exit.map(|code| Site { hook: Hook::Exit, code, target: 0 }),
+        ];
+        let panic = panic.ok_or(Unarmed::Unrecognised("the call to fatalpanic"))?;
+        let size = assembly::code().len() + size_of::<Parameters>();
         let check = code.runtime("runtime.check")?;
-        let start_of = |region: Region<'a>, address: u64, size: usize| {
-            region.slice(address..address.checked_add(size as u64)?)
-        };
         Ok(Self {
             entry: executable.entry(),
-            call: start_of(gopanic, call, processor::CALL_SIZE)
-                .ok_or(Unarmed::Unrecognised("the call to fatalpanic"))?,
-            room: start_of(check, check.address, super::patch::stub_size())
+            sites: std::iter::once(panic).chain(others.into_iter().flatten()).collect(),
+            room: part(check, check.address, size)
                 .ok_or(Unarmed::Unrecognised("room for the stub"))?,
-            fatalpanic,
             chanrecv1: code.runtime("runtime.chanrecv1")?.address,
             runtime_main: runtime_main.address,
             handler_entries: code.handler_entries()?,
@@ -90,9 +89,12 @@ impl<'a> Landmarks<'a> {
                 processor::flags_set(code.runtime("runtime.gorecover")?),
                 "the flag that recover sets",
             )?,
-            lock_waits: code.lock_waits,
         })
     }
+}
+
+fn part(region: Region<'_>, address: u64, size: usize) -> Option<Region<'_>> {
+    region.slice(address..address.checked_add(size as u64)?)
 }
 
 fn calls_to(caller: Region, callee: u64) -> impl Iterator<Item = u64> {
@@ -103,7 +105,7 @@ fn calls_to(caller: Region, callee: u64) -> impl Iterator<Item = u64> {
 #[derive(Default)]
 struct Code<'a> {
     runtime: HashMap<&'a [u8], Region<'a>>,
-    lock_waits: Vec<Range<u64>>,
+    exit: Option<Region<'a>>,
     handle_stream: Option<u64>,
     serve_streams_closures: Vec<Region<'a>>,
 }
@@ -123,14 +125,14 @@ impl<'a> Code<'a> {
                 break;
             }
             let Some(body) = text.slice(function.addresses.clone()) else { continue };
-            if function.name.starts_with(b"runtime.") {
+            if function.name == b"runtime.exit" && body.bytes.starts_with(processor::EXIT) {
+                code.exit = part(body, body.address, processor::BRANCH_SIZE);
+            } else if function.name.starts_with(b"runtime.") {
                 // An ABI wrapper has the name of the function that it wraps, and is shorter.
                 let known = code.runtime.entry(function.name).or_insert(body);
                 if body.bytes.len() > known.bytes.len() {
                     *known = body;
                 }
-            } else if LOCK_WAITS.iter().any(|wait| function.name.starts_with(wait.as_bytes())) {
-                code.lock_waits.push(function.addresses);
             } else if let Some(at) = grpc.find(function.name)
                 && (at == 0 || function.name[..at].ends_with(b"/vendor/"))
             {
@@ -150,15 +152,24 @@ impl<'a> Code<'a> {
         self.runtime.get(name.as_bytes()).copied().ok_or(Unarmed::Unrecognised(name))
     }
 
-    fn handler_entries(&self) -> Result<[u64; HANDLER_ENTRIES], Unarmed> {
+    /// The one call from `caller` to any of `callees`.
+    fn call(&self, hook: Hook, caller: &'static str, callees: &[&'static str]) -> Option<Site<'a>> {
+        let caller = self.runtime(caller).ok()?;
+        let targets = callees.iter().filter_map(|name| Some(self.runtime(name).ok()?.address));
+        let calls = targets.flat_map(|target| calls_to(caller, target).map(move |at| (at, target)));
+        let (site, target) = only(calls, "a call").ok()?;
+        Some(Site { hook, code: part(caller, site, processor::BRANCH_SIZE)?, target })
+    }
+
+    fn handler_entries(&self) -> Result<Vec<u64>, Unarmed> {
         let handle_stream = self.handle_stream.ok_or(Unarmed::Unrecognised("a gRPC server"))?;
         let callers: Vec<u64> = (self.serve_streams_closures.iter())
             .filter(|closure| calls_to(**closure, handle_stream).next().is_some())
             .map(|closure| closure.address)
             .collect();
-        if !(1..=HANDLER_ENTRIES).contains(&callers.len()) {
+        if callers.is_empty() {
             return Err(Unarmed::Unrecognised("the start of gRPC's handlers"));
         }
-        Ok(std::array::from_fn(|n| callers[n % callers.len()]))
+        Ok(callers)
     }
 }

@@ -1,8 +1,12 @@
-//! The memory of the child.
+//! The memory of a child process.
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
+
+/// Sizes come from the process itself, and a larger one was misread.
+const LARGEST_READ: u64 = 32 << 20;
 
 /// Bound to one address space, so a process that later gets the same pid is out of its reach.
 /// Once the child has gone, every read fails with [`io::ErrorKind::UnexpectedEof`].
@@ -13,8 +17,11 @@ impl Memory {
         File::options().read(true).write(true).open(format!("/proc/{pid}/mem")).map(Self)
     }
 
-    pub fn read(&self, address: u64, size: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; size];
+    pub fn read(&self, address: u64, size: u64) -> io::Result<Vec<u8>> {
+        if size > LARGEST_READ {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let mut bytes = vec![0; size as usize];
         self.0.read_exact_at(&mut bytes, address)?;
         Ok(bytes)
     }
@@ -31,6 +38,11 @@ impl Memory {
 
     pub fn u64(&self, address: u64) -> io::Result<u64> {
         self.array(address).map(u64::from_le_bytes)
+    }
+
+    pub fn words(&self, addresses: Range<u64>) -> io::Result<Vec<u64>> {
+        let bytes = self.read(addresses.start, addresses.end.saturating_sub(addresses.start))?;
+        Ok(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
     }
 
     /// Writes to the child's private copy of the page. The file behind it does not change.

@@ -1,0 +1,124 @@
+//! The runtime's record of each goroutine.
+
+use std::io;
+
+use super::memory::Memory;
+use super::objects::Object;
+use super::program::Program;
+use super::stack::{self, Position, StackFrame};
+
+/// Set in a status while the collector reads the stack.
+const BEING_SCANNED: u64 = 0x1000;
+/// No `select` has more cases in practice.
+const MOST_CHANNELS: usize = 64;
+
+/// `list` is the address of `runtime.allgs`. This fails if the list grows while it is read.
+pub fn goroutine_addresses(memory: &Memory, list: u64) -> io::Result<Vec<u64>> {
+    let (array, length) = (memory.u64(list)?, memory.u64(list + 8)?);
+    let mut all = memory.words(array..array.saturating_add(length.saturating_mul(8)))?;
+    if memory.u64(list)? != array {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    // An append raises the length before it fills the new place.
+    all.retain(|&goroutine| goroutine != 0);
+    Ok(all)
+}
+
+#[derive(Clone, Copy)]
+pub struct Goroutine<'a>(pub Object<'a>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// On a thread, so that its record does not say where it stands.
+    Running,
+    /// Waits for a thread.
+    Runnable,
+    InSystemCall,
+    Asleep,
+    Ended,
+}
+
+/// A channel on which a goroutine waits.
+#[derive(Clone, Copy)]
+pub struct Channel {
+    pub address: u64,
+    pub length: u64,
+    pub capacity: u64,
+    pub element_size: u16,
+}
+
+impl<'a> Goroutine<'a> {
+    pub fn status(&self) -> Option<Status> {
+        Some(match self.number("atomicstatus")? & !BEING_SCANNED {
+            1 | 9 => Status::Runnable,
+            2 | 8 => Status::Running,
+            3 => Status::InSystemCall,
+            4 | 10 => Status::Asleep,
+            _ => Status::Ended,
+        })
+    }
+
+    /// Its number, which is never used again.
+    pub fn id(&self) -> Option<u64> {
+        self.number("goid")
+    }
+
+    /// That of the goroutine that started it. Go keeps this from 1.21 on.
+    pub fn parent_id(&self) -> Option<u64> {
+        self.number("parentGoid")
+    }
+
+    /// The address of the function with which it started.
+    pub fn start(&self) -> Option<u64> {
+        self.number("startpc")
+    }
+
+    /// The runtime's record of the thread that it is on.
+    pub fn thread(&self) -> Option<u64> {
+        self.number("m").filter(|thread| *thread != 0)
+    }
+
+    /// A number that changes each time it leaves its thread. Go keeps this from 1.17 on.
+    pub fn turns(&self) -> Option<u64> {
+        self.number("trackingSeq")
+    }
+
+    /// Where it stood when it last left its own stack.
+    pub fn saved_position(&self) -> Option<Position> {
+        let saved = self.0.field("sched")?;
+        let [pc, sp, link] = ["pc", "sp", "lr"].map(|name| saved.field(name)?.bits());
+        Some(Position { pc: pc?, sp: sp?, link: link? })
+    }
+
+    pub fn frames<'p>(&self, program: &Program<'p>, at: Position) -> Option<Vec<StackFrame<'p>>> {
+        let stack = self.0.field("stack")?;
+        stack::unwind(program, self.0.types.memory(), stack.word(0)?..stack.word(1)?, at)
+    }
+
+    pub fn channels(&self) -> Vec<Channel> {
+        let first = self.0.field("waiting").and_then(|waiting| waiting.target());
+        let waits = std::iter::successors(first, |wait| wait.field("waitlink")?.target());
+        let channel = |wait: Object| {
+            // From Go 1.26 this is a pair, whose last word is the pointer.
+            let field = wait.field("c")?;
+            let address = field.word((field.ty.size / 8).checked_sub(1)?)?;
+            let words = self.0.types.memory().words(address..address.checked_add(32)?).ok()?;
+            Some(Channel {
+                address,
+                length: words[0],
+                capacity: words[1],
+                element_size: words[3] as u16,
+            })
+        };
+        waits.take(MOST_CHANNELS).filter_map(channel).collect()
+    }
+
+    /// The word by which a channel or a timer claims the right to wake it from a `select`.
+    pub fn wake_claim(&self) -> Option<Object<'a>> {
+        self.0.field("selectDone")
+    }
+
+    fn number(&self, name: &str) -> Option<u64> {
+        self.0.field(name)?.bits()
+    }
+}

@@ -1,0 +1,71 @@
+//! One connection from the CLI, which stands for one alias of a provider in one phase.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use super::dispatch::Dispatcher;
+use super::phases::{Configured, Phases};
+use crate::protocol::{Call, Reply, Rpc};
+use crate::provider::Pool;
+
+/// What all the connections to one provider share.
+pub struct Processes {
+    pub pool: Arc<Pool>,
+    /// Serves every connection that is not configured.
+    pub unconfigured: Dispatcher,
+    pub phases: Phases,
+}
+
+pub struct CliConnection {
+    shared: Arc<Processes>,
+    opened: Instant,
+    /// A process holds one configuration, so a configured connection has its own.
+    configured: OnceLock<Arc<Configured>>,
+    has_validated: AtomicBool,
+}
+
+impl CliConnection {
+    pub fn new(shared: Arc<Processes>) -> Self {
+        let (configured, has_validated) = Default::default();
+        Self { shared, opened: Instant::now(), configured, has_validated }
+    }
+
+    pub async fn send(&self, call: Call) -> Reply {
+        if let Some(configured) = self.configured.get() {
+            return configured.send(call).await;
+        }
+        let Processes { pool, unconfigured, phases } = &*self.shared;
+        match call.rpc() {
+            Rpc::ValidateProviderConfig | Rpc::ConfigureProvider => {
+                phases.note_newcomer(&call, self.opened);
+            }
+            Rpc::ValidateResourceConfig
+            | Rpc::ValidateDataResourceConfig
+            | Rpc::ValidateEphemeralResourceConfig
+                if !self.has_validated.swap(true, Ordering::Relaxed) =>
+            {
+                phases.note_validation(self.opened);
+            }
+            _ => {}
+        }
+        pool.until_retired_have_exited().await;
+        match call.rpc() {
+            Rpc::ConfigureProvider => self.configure(call).await,
+            _ => unconfigured.send(call).await,
+        }
+    }
+
+    async fn configure(&self, call: Call) -> Reply {
+        let Processes { pool, unconfigured, phases } = &*self.shared;
+        let own = self.configured.get_or_init(|| phases.register(unconfigured.split_off(), &call));
+        let reply = own.send(call.clone()).await;
+        // The end of a phase may have been missed, and its process may hold what this one needs.
+        if reply.is_error() && reply.crash.is_none() && phases.end_earlier(self.opened) {
+            own.dispatcher.client.retire();
+            pool.until_retired_have_exited().await;
+            return own.send(call).await;
+        }
+        reply
+    }
+}

@@ -1,0 +1,105 @@
+//! Whether the ID of a crashed create shows that this call made the object.
+//!
+//! The next apply destroys a tainted object. Some resources set an ID made of their name before
+//! they send anything, and that ID can be someone else's. One that the server assigned cannot.
+
+use memchr::memmem;
+use percent_encoding::percent_decode_str;
+
+use crate::value::Value;
+
+/// A shorter number may be a constant that stands for a singleton.
+const SHORTEST_SERIAL: usize = 3;
+/// A shorter word is in any ID by chance.
+const SHORTEST_WORD: usize = 3;
+
+/// All the text that the provider had before it called the API, in lower case.
+#[derive(Default)]
+pub struct KnownText(String);
+
+impl KnownText {
+    pub fn add(&mut self, text: &str) {
+        self.0.extend([&text.to_lowercase(), "\n"]);
+    }
+
+    pub fn add_value(&mut self, value: &Value) {
+        match value.inner() {
+            Value::String(text) => self.add(text),
+            Value::Number(number) => self.add(&number.to_string()),
+            Value::Map(entries) => entries.keys().for_each(|key| self.add(key)),
+            _ => {}
+        }
+        value.inner().children().for_each(|(_, child)| self.add_value(child));
+    }
+
+    /// Whether the ID has a part that is neither known nor among the executable's `constants`.
+    pub fn lacks_part_of(&self, id: &str, constants: &[u8]) -> bool {
+        // An executable holds every short number somewhere.
+        if id.len() >= SHORTEST_SERIAL && id.bytes().all(|byte| byte.is_ascii_digit()) {
+            return !words(&self.0).any(|word| word == id);
+        }
+        let is_known = |part: &str| {
+            let is_constant = |text: &str| memmem::find(constants, text.as_bytes()).is_some();
+            let lower = part.to_lowercase();
+            self.0.contains(&lower) || is_constant(part) || is_constant(&lower)
+        };
+        let id = percent_decode_str(id).decode_utf8_lossy();
+        let mut new_parts = words(&id).filter(|part| !is_known(part));
+        new_parts.any(|part| !words(&self.without_known_words(part)).all(is_known))
+    }
+
+    /// A part may be several values with nothing between them.
+    fn without_known_words(&self, part: &str) -> String {
+        let lower = part.to_lowercase();
+        let is_inside = |word: &&str| word.len() >= SHORTEST_WORD && lower.contains(word);
+        let mut inside: Vec<_> = words(&self.0).filter(is_inside).collect();
+        inside.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        let start = if lower.len() == part.len() { part } else { &lower };
+        inside.into_iter().fold(start.to_owned(), |mut rest, word| {
+            if let Some(at) = rest.to_ascii_lowercase().find(word) {
+                rest.replace_range(at..at + word.len(), " ");
+            }
+            rest
+        })
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_assigned(id: &str) -> bool {
+        let mut known = KnownText::default();
+        ["Web Server", "acme-prod", "eu1", "8080"].into_iter().for_each(|text| known.add(text));
+        known.lacks_part_of(id, b"projects/%s/global/networks/%sdefaultresourceGroups0123456789")
+    }
+
+    #[test]
+    fn an_id_that_the_provider_could_have_made_up_proves_nothing() {
+        for id in [
+            "Web Server",
+            "projects/acme-prod/global/networks/web%20server",
+            "WEB_SERVER:8080",
+            "webeu1",
+            "resourceGroupsweb",
+            "default",
+            "8080",
+            "1",
+            "/",
+        ] {
+            assert!(!is_assigned(id), "{id}");
+        }
+    }
+
+    #[test]
+    fn any_part_from_elsewhere_is_the_servers() {
+        for id in ["i-0a1b2c3d4e", "web.1735689600", "projects/acme-prod/k7Qx9", "4567", "webf00d"]
+        {
+            assert!(is_assigned(id), "{id}");
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Ends the processes of one phase of a command, such as the plan, before the next is configured.
+//!
+//! The stock CLI does that itself, and a provider may count on it: one may lock a file until it
+//! exits. A reattached CLI never says that it is done with a provider, so the end of a phase is
+//! inferred. A wrong guess costs a restart.
+
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::dispatch::Dispatcher;
+use crate::protocol::{Call, Message, Reply, Rpc, Slot, Subject};
+
+#[derive(Default)]
+pub struct Phases(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The connections that have been configured in this phase.
+    current: Vec<Weak<Configured>>,
+    /// How many the last validation had. It has one for each alias, and configures none.
+    aliases: usize,
+    is_validating: bool,
+    was_configured: bool,
+}
+
+pub struct Configured {
+    pub dispatcher: Dispatcher,
+    config: Option<Message>,
+    usage: Mutex<Usage>,
+}
+
+#[derive(Default)]
+struct Usage {
+    open_calls: usize,
+    last_reply: Option<Instant>,
+    has_worked: bool,
+    has_changed: bool,
+    /// Ephemeral resources and state stores, which live in the process.
+    held: usize,
+}
+
+/// Counts a call as open.
+struct Busy<'a>(&'a Mutex<Usage>);
+
+impl Phases {
+    pub fn was_configured(&self) -> bool {
+        self.0.lock().was_configured
+    }
+
+    /// A connection that is not configured has begun to validate resources.
+    pub fn note_validation(&self, opened: Instant) {
+        let mut state = self.0.lock();
+        if !std::mem::replace(&mut state.is_validating, true) {
+            state.aliases = 0;
+        }
+        state.aliases += 1;
+        if state.is_quiet_since(opened) {
+            state.end_phase();
+        }
+    }
+
+    /// A connection is about to be given this configuration.
+    pub fn note_newcomer(&self, call: &Call, opened: Instant) {
+        let mut state = self.0.lock();
+        if state.is_quiet_since(opened) && state.seems_over(call.field(Slot::Config)) {
+            state.end_phase();
+        }
+    }
+
+    /// For a connection whose configuration has failed. Whether there was an earlier one, whose
+    /// process may have been in its way.
+    pub fn end_earlier(&self, opened: Instant) -> bool {
+        let earlier = self.0.lock().connections();
+        let is_done = |it: &&Arc<Configured>| {
+            let usage = it.usage.lock();
+            usage.is_quiet_since(opened) && usage.held == 0
+        };
+        earlier.iter().filter(is_done).map(|it| it.dispatcher.client.retire()).count() > 0
+    }
+
+    pub fn register(&self, dispatcher: Dispatcher, configure: &Call) -> Arc<Configured> {
+        let (config, usage) = (configure.field(Slot::Config), Mutex::default());
+        let configured = Arc::new(Configured { dispatcher, config, usage });
+        let mut state = self.0.lock();
+        (state.is_validating, state.was_configured) = (false, true);
+        state.current.push(Arc::downgrade(&configured));
+        configured
+    }
+}
+
+impl State {
+    fn connections(&self) -> Vec<Arc<Configured>> {
+        self.current.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Within a phase, the other aliases are nearly always at work when one more is opened.
+    fn is_quiet_since(&self, opened: Instant) -> bool {
+        let is_quiet = |it: &Arc<Configured>| {
+            let usage = it.usage.lock();
+            usage.held > 0 || usage.is_quiet_since(opened)
+        };
+        self.connections().iter().all(is_quiet)
+    }
+
+    /// Being quiet is not enough: an alias starts late if its settings come from another's resource.
+    fn seems_over(&self, config: Option<Message>) -> bool {
+        let all = self.connections();
+        let any = |holds: fn(&Usage) -> bool| all.iter().any(|it| holds(&it.usage.lock()));
+        let has_worked = any(|usage| usage.has_worked);
+        let has_had_every_alias = match self.aliases {
+            // The apply of a saved plan has no validation, and no later phase.
+            0 => has_worked && !any(|usage| usage.has_changed),
+            aliases => all.len() >= aliases,
+        };
+        has_had_every_alias || has_worked && all.iter().any(|it| it.config == config)
+    }
+
+    fn end_phase(&mut self) {
+        let all = self.connections();
+        let done = all.iter().filter(|it| it.usage.lock().held == 0);
+        done.for_each(|it| it.dispatcher.client.retire());
+        self.current.clear();
+    }
+}
+
+impl Usage {
+    fn is_quiet_since(&self, opened: Instant) -> bool {
+        self.open_calls == 0 && self.last_reply.is_some_and(|last| last < opened)
+    }
+}
+
+impl Configured {
+    pub async fn send(&self, call: Call) -> Reply {
+        let (rpc, is_change) = (call.rpc(), call.is_change());
+        let is_work = call.method.subject != Subject::Provider;
+        self.usage.lock().open_calls += 1;
+        let _busy = Busy(&self.usage);
+        let reply = self.dispatcher.send(call).await;
+        let mut usage = self.usage.lock();
+        usage.has_worked |= is_work;
+        usage.has_changed |= is_change;
+        match rpc {
+            Rpc::OpenEphemeralResource | Rpc::ConfigureStateStore if !reply.is_error() => {
+                usage.held += 1;
+            }
+            Rpc::CloseEphemeralResource => usage.held = usage.held.saturating_sub(1),
+            _ => {}
+        }
+        reply
+    }
+}
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        let mut usage = self.0.lock();
+        usage.open_calls -= 1;
+        usage.last_reply = Some(Instant::now());
+    }
+}
