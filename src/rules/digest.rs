@@ -71,3 +71,49 @@ impl Rule {
         self.meets_unknown(config) || (self.when.is_some() && !config.is_wholly_known())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::Rules;
+    use crate::rules::testing::file;
+
+    fn digests(rules: &str) -> Vec<String> {
+        let rules = Rules::parse("test.hcl", &file(rules)).unwrap().for_provider("a/b", None);
+        rules.digests().into_iter().map(|(_, digest)| digest).collect()
+    }
+
+    fn fill(settings: &str) -> String {
+        format!("fill \"text\" {{\n{}\n}}\n", settings.replace(';', "\n"))
+    }
+
+    /// Otherwise an upgrade of tfbrace would stop the apply of every plan that used a rule.
+    #[test]
+    fn a_digest_is_the_same_in_every_release() {
+        assert_eq!(
+            digests(&fill("value = { a = [1, true] }; when = prior.text == null")),
+            ["c24c59db0e912484"]
+        );
+    }
+
+    #[test]
+    fn only_what_a_rule_does_counts() {
+        let plain = digests(&fill(r#"value = "a"; on = ["create", "update"]"#));
+        let reworded = r#"on = ["update", "create"]; quiet = true; versions = "1"; value="a" # b"#;
+        assert_eq!(digests(&fill(reworded)), plain);
+        for other in [
+            r#"value = "b"; on = ["create", "update"]"#,
+            r#"value = "a"; on = ["create"]"#,
+            r#"value = "a"; on = ["create", "update"]; in = "prior""#,
+            r#"value = "a"; on = ["create", "update"]; when = false"#,
+        ] {
+            assert_ne!(digests(&fill(other)), plain, "{other}");
+        }
+    }
+
+    #[test]
+    fn the_order_of_two_edits_of_one_place_counts() {
+        let (one, two) = (fill("value = 1; when = true"), fill("value = 2; when = true"));
+        let swapped = digests(&format!("{two}{one}"));
+        assert!(digests(&format!("{one}{two}")).iter().all(|digest| !swapped.contains(digest)));
+    }
+}

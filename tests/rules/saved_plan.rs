@@ -206,6 +206,18 @@ fn the_stock_cli_still_shows_and_applies_the_plan_and_no_value_is_added_to_it() 
 }
 
 #[test]
+fn a_delete_that_the_provider_does_not_plan_keeps_its_rules_under_install() {
+    let provider = Provider::fixture("suspects", "acme/shop", "1.2.3");
+    let project = Project::new(cli(0), provider, "resource \"shop_order\" \"a\" {}");
+    project.stock("apply -auto-approve").passed();
+    project.tfbrace("install acme/shop").passed();
+    let rules = rule_file("resource \"shop_order\"", "fill \"hosts\" { value = [\"a\"] }");
+    project.rules(&rules.replace("fixtures/faulty", "acme/shop"));
+    project.stock("plan -destroy -out=saved").passed();
+    project.stock(APPLY).passed().says("tfbrace applies fill");
+}
+
+#[test]
 fn a_provider_that_cannot_be_guarded_is_not_left_to_the_cli() {
     let it = subject(cli(0), Provider::faulty(5));
     it.guarded(SAVE).passed();

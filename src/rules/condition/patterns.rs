@@ -34,6 +34,7 @@ impl Patterns {
         // Only whether it matches is asked. The faster engines would treble the memory.
         let config = Regex::config()
             .which_captures(WhichCaptures::Implicit)
+            .dfa(false)
             .hybrid(false)
             .onepass(false)
             .nfa_size_limit(Some(MAX_COMPILED_BYTES.saturating_sub(self.compiled_bytes)));

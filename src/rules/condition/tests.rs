@@ -140,6 +140,7 @@ fn patterns_are_bounded_together() {
     };
     assert!(parse(100, |n| format!(r"\w{{150}}{n}")).unwrap_err().to_string().contains("32 MiB"));
     assert!(parse(1, |_| r"\w".repeat(100_000)).unwrap_err().to_string().contains("4 KiB"));
+    parse(10, |n| format!(r"\w{{150}}{n}")).unwrap();
     parse(100, |_| r"\w{150}".into()).unwrap();
     parse(1_000, |n| format!(r"^[a-z0-9-]{{1,63}}\.zone{n}$")).unwrap();
 }
