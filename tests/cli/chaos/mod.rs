@@ -48,10 +48,11 @@ fn storm(setups: impl IntoIterator<Item = (Cli, Provider)>, faults: usize) {
             let broken = audit::broken_promises(&project, &round, &mut tally.lock());
             assert!(
                 broken.is_empty(),
-                "{}\nseed {seed}, round {number}, {weather:?}, faults {:?}\n{:#?}",
+                "{}\nseed {seed}, round {number}, {weather:?}, faults {:?}\n{}\n{:#?}",
                 broken.join("\n"),
                 round.faults,
-                round.outcome.errors()
+                round.outcome.stderr,
+                project.reports().iter().filter(|it| it["contained"] == false).map(death).collect::<Vec<_>>(),
             );
             audit::tears_down(&project);
         }
@@ -64,6 +65,10 @@ fn storm(setups: impl IntoIterator<Item = (Cli, Provider)>, faults: usize) {
     let tally = tally.into_inner();
     tally.0.iter().for_each(|(what, count)| println!("{count:6} {what}"));
     assert!(tally.get("changes completed") > tally.get("changes completed under the stock CLI"));
+}
+
+fn death(report: &serde_json::Value) -> String {
+    format!("{} {} {}", report["time"], report["exit"], report["trace"]["message"])
 }
 
 #[test]
