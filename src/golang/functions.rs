@@ -80,6 +80,10 @@ impl<'a> FunctionTable<'a> {
         Some(Self { count, width, text, quantum, index, records, fields, names, values })
     }
 
+    pub fn is_of_go_1_18_or_later(&self) -> bool {
+        self.width == 4
+    }
+
     /// The functions in order of address, as far as the table is sound.
     pub fn iter(&self) -> impl Iterator<Item = Function<'a>> {
         (0..self.count).map_while(|n| self.function(n))

@@ -1,6 +1,7 @@
 //! What is read of creates, in every build of the plugin.
 
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use tfbrace::provider::contain::Verdict::Trusted;
@@ -35,7 +36,7 @@ pub async fn a_crashed_create_gives_up_what_it_had_set(binary: &Path) {
 }
 
 pub async fn a_panic_in_a_waiter_stops_its_own_handler_for_good(binary: &Path) {
-    let plugin = Plugin::start(binary).await;
+    let plugin = Plugin::of(Command::new(binary).env("GOMAXPROCS", "1")).await;
     assert_eq!(plugin.ask("poll-recovers").await, Some(Trusted));
     assert!(!plugin.containment.has_panicked());
 

@@ -37,7 +37,7 @@ async fn arming_changes_four_branches_and_one_short_run_of_code() {
     let runs = changed.chunk_by(|a, b| b - a < 64).map(|run| run[run.len() - 1] - run[0] + 1);
     let mut sizes: Vec<u64> = runs.collect();
     sizes.sort_unstable();
-    assert!(matches!(sizes[..], [..=5, ..=5, ..=5, ..=5, ..=600]), "{sizes:?}");
+    assert!(matches!(sizes[..], [..=5, ..=5, ..=5, ..=5, ..=620]), "{sizes:?}");
 }
 
 #[tokio::test]

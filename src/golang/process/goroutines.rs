@@ -4,6 +4,7 @@ use std::io;
 
 use super::memory::Memory;
 use super::objects::Object;
+use super::processor::HAS_LINK_REGISTER;
 use super::program::Program;
 use super::stack::{self, Position, StackFrame};
 
@@ -113,9 +114,24 @@ impl<'a> Goroutine<'a> {
         waits.take(MOST_CHANNELS).filter_map(channel).collect()
     }
 
-    /// The word by which a channel or a timer claims the right to wake it from a `select`.
-    pub fn wake_claim(&self) -> Option<Object<'a>> {
-        self.0.field("selectDone")
+    /// Whether it is off its thread, and the collector is not at work on its stack.
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self.status(), Some(Status::Asleep | Status::Runnable))
+            && self.number("atomicstatus").is_some_and(|status| status & BEING_SCANNED == 0)
+    }
+
+    /// Has it call a function without arguments when it next runs, as Go has a new goroutine do.
+    /// It must be at rest in `gopark`, in a process that is paused.
+    pub fn resume_in(&self, function: u64) -> Option<()> {
+        let (saved, Position { pc, sp, .. }) = (self.0.field("sched")?, self.saved_position()?);
+        let place = |name| Some(saved.field(name)?.address);
+        let mut writes = match HAS_LINK_REGISTER {
+            true => vec![(place("lr")?, pc)],
+            false => vec![(sp.checked_sub(8)?, pc), (place("sp")?, sp - 8)],
+        };
+        writes.push((place("pc")?, function));
+        let memory = self.0.types.memory();
+        writes.iter().try_for_each(|(at, word)| memory.write(*at, &word.to_le_bytes())).ok()
     }
 
     fn number(&self, name: &str) -> Option<u64> {

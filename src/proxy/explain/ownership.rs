@@ -10,6 +10,8 @@ use crate::value::Value;
 
 /// A shorter number may be a constant that stands for a singleton.
 const SHORTEST_SERIAL: usize = 3;
+/// As a part of an ID, a shorter number may be a port or a version.
+const SHORTEST_SERIAL_PART: usize = 9;
 /// A shorter word is in any ID by chance.
 const SHORTEST_WORD: usize = 3;
 
@@ -34,18 +36,22 @@ impl KnownText {
 
     /// Whether the ID has a part that is neither known nor among the executable's `constants`.
     pub fn lacks_part_of(&self, id: &str, constants: &[u8]) -> bool {
-        // An executable holds every short number somewhere.
-        if id.len() >= SHORTEST_SERIAL && id.bytes().all(|byte| byte.is_ascii_digit()) {
+        // An executable holds most numbers somewhere, by chance.
+        if is_serial(id, SHORTEST_SERIAL) {
             return !words(&self.0).any(|word| word == id);
         }
         let is_known = |part: &str| {
+            let constants = if is_serial(part, SHORTEST_SERIAL_PART) { &[] } else { constants };
             let is_constant = |text: &str| memmem::find(constants, text.as_bytes()).is_some();
             let lower = part.to_lowercase();
             self.0.contains(&lower) || is_constant(part) || is_constant(&lower)
         };
         let id = percent_decode_str(id).decode_utf8_lossy();
         let mut new_parts = words(&id).filter(|part| !is_known(part));
-        new_parts.any(|part| !words(&self.without_known_words(part)).all(is_known))
+        new_parts.any(|part| {
+            is_serial(part, SHORTEST_SERIAL_PART)
+                || !words(&self.without_known_words(part)).all(is_known)
+        })
     }
 
     /// A part may be several values with nothing between them.
@@ -62,6 +68,11 @@ impl KnownText {
             rest
         })
     }
+}
+
+fn is_serial(text: &str, shortest: usize) -> bool {
+    let is_number = text.bytes().all(|byte| byte.is_ascii_digit());
+    is_number && text.len() >= shortest && text.bytes().any(|byte| byte != b'0')
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -97,8 +108,14 @@ mod tests {
 
     #[test]
     fn any_part_from_elsewhere_is_the_servers() {
-        for id in ["i-0a1b2c3d4e", "web.1735689600", "projects/acme-prod/k7Qx9", "4567", "webf00d"]
-        {
+        for id in [
+            "i-0a1b2c3d4e",
+            "web.1735689600",
+            "projects/acme-prod/k7Qx9",
+            "4567",
+            "webf00d",
+            "eu1-0123456789",
+        ] {
             assert!(is_assigned(id), "{id}");
         }
     }

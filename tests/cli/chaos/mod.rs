@@ -52,7 +52,12 @@ fn storm(setups: impl IntoIterator<Item = (Cli, Provider)>, faults: usize) {
                 broken.join("\n"),
                 round.faults,
                 round.outcome.stderr,
-                project.reports().iter().filter(|it| it["contained"] == false).map(death).collect::<Vec<_>>(),
+                project
+                    .reports()
+                    .iter()
+                    .filter(|it| it["contained"] == false)
+                    .map(death)
+                    .collect::<Vec<_>>(),
             );
             audit::tears_down(&project);
         }

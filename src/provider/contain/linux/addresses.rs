@@ -35,6 +35,8 @@ pub struct RuntimeAddresses<'a> {
     pub handler_entries: Vec<u64>,
     /// Where the thread keeps its goroutine, in builds that have no register for it. Else zero.
     pub goroutine_tls: i64,
+    /// Go has passed arguments so since 1.17 on amd64, and since 1.18 on arm64.
+    pub passes_in_registers: bool,
     /// `runtime.runningPanicDefers`, which is zero unless some panic has not been recovered.
     pub panic_count: u64,
     /// `runtime.allgs`, the slice of all goroutines.
@@ -72,6 +74,8 @@ impl<'a> RuntimeAddresses<'a> {
         ];
         let panic = panic.ok_or(Unarmed::Unrecognised("the call to fatalpanic"))?;
         let size = assembly::code().len() + size_of::<Parameters>();
+        let goroutine_tls = processor::goroutine_tls(gopanic)
+            .ok_or(Unarmed::Unrecognised("the current goroutine"))?;
         let check = code.runtime("runtime.check")?;
         Ok(Self {
             entry: executable.entry(),
@@ -81,8 +85,11 @@ impl<'a> RuntimeAddresses<'a> {
             chanrecv1: code.runtime("runtime.chanrecv1")?.address,
             runtime_main: runtime_main.address,
             handler_entries: code.handler_entries()?,
-            goroutine_tls: processor::goroutine_tls(gopanic)
-                .ok_or(Unarmed::Unrecognised("the current goroutine"))?,
+            goroutine_tls,
+            passes_in_registers: match processor::HAS_LINK_REGISTER {
+                true => executable.functions().is_some_and(|table| table.is_of_go_1_18_or_later()),
+                false => goroutine_tls == 0,
+            },
             panic_count: only(shared, "runtime.runningPanicDefers")?,
             all_goroutines: only(appended.iter().copied().filter(is_slice), "runtime.allgs")?,
             recovered_offset: only(

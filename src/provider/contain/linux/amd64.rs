@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::stub::{CLONE_FLAGS, DYING, Hook, MESSAGE_SIZE, PANIC_OFFSET, PARKED, Parameters};
 
-const STUB_SIZE: usize = 496;
+const STUB_SIZE: usize = 504;
 
 // It leaves by a jump and never moves the stack pointer, so Go finds no frame of ours. Its scratch
 // space is below the stack pointer, in the reserve that Go keeps for functions without a stack
@@ -15,8 +15,9 @@ std::arch::global_asm!(
     .globl {stub}
     .hidden {stub}
 {stub}:
+    jmp .Lpark
     .irp hook, {PANIC}, {CLOSE}, {SIGNAL}, {EXIT}
-    .org {stub} + 8 * \hook, 0xcc
+    .org {stub} + 8 + 8 * \hook, 0xcc
     mov r15d, \hook
     jmp .Lenter
     .endr

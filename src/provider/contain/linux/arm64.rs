@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::stub::{CLONE_FLAGS, DYING, Hook, MESSAGE_SIZE, PANIC_OFFSET, PARKED, Parameters};
 
-const STUB_SIZE: usize = 512;
+const STUB_SIZE: usize = 504;
 
 // Step for step the stub in `amd64.rs`. The goroutine is in x28, and the link register is kept, so
 // what the stub jumps to seems to have been called from the hook. Go keeps a frame pointer in the
@@ -16,6 +16,8 @@ std::arch::global_asm!(
     .globl {stub}
     .hidden {stub}
 {stub}:
+    b .Lpark
+    nop
     .irp hook, {PANIC}, {CLOSE}, {SIGNAL}, {EXIT}
     mov x22, #\hook
     b .Lenter

@@ -109,12 +109,12 @@ impl Examiner {
         let view = self.view(Some(question))?;
         let frames = view.frames(view.goroutine(question.goroutine))?;
         waiter::is_last_deferred_call(&frames).then_some(())?;
-        let lock_addresses = [question.argument, view.first_stack_argument(question.position)?];
+        let lock = view.first_argument(question)?;
 
         let stop = |view: &View| {
-            let callers = waiter::callers(view, lock_addresses)?;
+            let callers = waiter::callers(view, lock)?;
             let handler = read_handler(view, *callers.last()?)?;
-            callers.iter().rev().try_for_each(|caller| waiter::keep_asleep(view, *caller))?;
+            callers.iter().rev().try_for_each(|caller| caller.resume_in(self.runtime.stub))?;
             self.runtime.parked.lock().extend(callers.iter().map(|caller| caller.0.address));
             self.lost.lock().insert(question.goroutine, Some(handler));
             Some(())

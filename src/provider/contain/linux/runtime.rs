@@ -42,6 +42,9 @@ pub struct Runtime {
     pub memory: Arc<Memory>,
     /// How far from its linked address the program was loaded.
     pub bias: u64,
+    /// The address of the stub.
+    pub stub: u64,
+    pub passes_in_registers: bool,
     /// The goroutines that tfbrace has put to sleep for ever.
     pub parked: Mutex<HashSet<u64>>,
     panic_count: u64,
@@ -72,6 +75,8 @@ impl Runtime {
             pid,
             memory,
             bias,
+            stub: loaded(addresses.room.address),
+            passes_in_registers: addresses.passes_in_registers,
             parked: Mutex::default(),
             panic_count: loaded(addresses.panic_count),
             list,

@@ -3,11 +3,13 @@
 //! At each [`Hook`] the stub sends a message and waits. The answer lets Go go on, or has the stub
 //! fork a reporter, which prints the trace, and put the goroutine to sleep for ever. With nobody
 //! listening, Go goes on.
+//!
+//! Called at its very start, as a function, the stub only puts its goroutine to sleep for ever.
 
 use crate::golang::process::Position;
 use crate::golang::u64_at;
 
-/// A place in Go's runtime that leads to the stub. Each enters at eight times its number.
+/// A place in Go's runtime that leads to the stub.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hook {
     /// A panic has run every deferred function, and none has recovered.
@@ -23,8 +25,9 @@ pub enum Hook {
 impl Hook {
     pub const ALL: [Self; 4] = [Self::Panic, Self::Close, Self::Signal, Self::Exit];
 
+    /// From the start of the stub.
     pub fn entry(self) -> u64 {
-        8 * self as u64
+        8 + 8 * self as u64
     }
 }
 

@@ -2,9 +2,7 @@
 
 use super::runtime::Runtime;
 use super::stub::Question;
-use crate::golang::process::{
-    Goroutine, Object, Position, Program, StackFrame, Status, Type, Types,
-};
+use crate::golang::process::{Goroutine, Object, Program, StackFrame, Status, Type, Types};
 
 pub struct View<'a> {
     pub runtime: &'a Runtime,
@@ -58,10 +56,13 @@ impl<'a> View<'a> {
         self.types.memory().u64(frame.argument(index)).ok()
     }
 
-    /// What a function that stands here is passing, in builds that pass arguments on the stack.
-    pub fn first_stack_argument(&self, position: Position) -> Option<u64> {
-        let frame = StackFrame { function: "", locals: position.sp..position.sp };
-        self.argument(&frame, 0)
+    /// That of the hooked function.
+    pub fn first_argument(&self, question: Question) -> Option<u64> {
+        let sp = question.position.sp;
+        match self.runtime.passes_in_registers {
+            true => Some(question.argument),
+            false => self.argument(&StackFrame { function: "", locals: sp..sp }, 0),
+        }
     }
 
     /// Each distinct word of a frame, taken as a pointer to this type. Most are no such thing.

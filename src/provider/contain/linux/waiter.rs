@@ -5,7 +5,7 @@
 //! its timeout.
 
 use super::view::View;
-use crate::golang::process::{Goroutine, StackFrame, Status};
+use crate::golang::process::{Channel, Goroutine, StackFrame};
 
 /// No channel's record is larger. Its lock is its last field.
 const CHANNEL_SIZE: u64 = 112;
@@ -31,14 +31,13 @@ pub fn is_last_deferred_call(frames: &[StackFrame]) -> bool {
     callers.any(|name| name == "runtime.gopanic")
 }
 
-/// The goroutines that are asleep in a waiter until this channel closes, from the nearest to the
-/// handler of a call. `lock_addresses` has that of the channel's lock. `None` if any of them is
-/// awake, or if they lead to no handler.
-pub fn callers<'a>(view: &View<'a>, lock_addresses: [u64; 2]) -> Option<Vec<Goroutine<'a>>> {
+/// The goroutines that stand in a waiter's `select` on the channel with this lock, and those that
+/// wait for them, up to the handler of a call. `None` if any of them is elsewhere, or if they lead
+/// to no handler.
+pub fn callers<'a>(view: &View<'a>, lock: u64) -> Option<Vec<Goroutine<'a>>> {
     let goroutines = view.goroutines()?;
-    let has_lock =
-        |channel: u64| lock_addresses.iter().any(|lock| lock.wrapping_sub(channel) < CHANNEL_SIZE);
-    let waits_for_it = |it: &&Goroutine| it.channels().iter().any(|on| has_lock(on.address));
+    let has_lock = |channel: &Channel| lock.wrapping_sub(channel.address) < CHANNEL_SIZE;
+    let waits_for_it = |it: &&Goroutine| it.channels().iter().any(has_lock);
     let mut caller = *goroutines.iter().filter(waits_for_it).find(|it| is_waiting(view, **it))?;
     let mut callers = vec![caller];
     while !view.is_handler(caller) {
@@ -51,18 +50,11 @@ pub fn callers<'a>(view: &View<'a>, lock_addresses: [u64; 2]) -> Option<Vec<Goro
     Some(callers)
 }
 
-/// Has a goroutine of [`callers`] sleep for ever. Each channel and timer then finds that another
-/// has the right to wake it. The child must be paused.
-pub fn keep_asleep(view: &View, goroutine: Goroutine) -> Option<()> {
-    view.types.memory().write(goroutine.wake_claim()?.address, &[1]).ok()
-}
-
 fn is_waiting(view: &View, goroutine: Goroutine) -> bool {
     let is_in_select = |frames: Vec<StackFrame>| {
         matches!(&frames[..], [_, select, caller, ..]
             if select.function == "runtime.selectgo" && is_waiting_function(caller.function))
     };
-    goroutine.status() == Some(Status::Asleep)
-        && goroutine.wake_claim().and_then(|claim| claim.bits()) == Some(0)
-        && view.frames(goroutine).is_some_and(is_in_select)
+    // It may have been woken, and lack a thread because the one in the stub holds its processor.
+    goroutine.is_at_rest() && view.frames(goroutine).is_some_and(is_in_select)
 }
