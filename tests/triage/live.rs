@@ -65,20 +65,38 @@ fn the_stock_clis_json_output_names_each_possible_orphan() {
 #[test]
 fn a_guarded_run_tells_the_crashed_from_the_refused() {
     for (cli, provider) in support::pairs() {
-        let project = Project::new(cli, provider, &(object("a", "") + &object("b", "")));
+        let project =
+            Project::new(cli, provider, &["a", "b", "c"].map(|name| object(name, "")).concat());
         project.api.fault("create", "nil_map_write");
-        project
-            .write("apply.json", project.guarded(&format!("{APPLY} -json -parallelism=1")).stdout);
-        let outcome = project.tfbrace("triage apply.json .tfbrace --format json").failed();
-        assert_eq!(only(groups(&outcome))["count"], 1);
-        let first = &project.api.calls("create")[0].name;
-        let second = if first == "a" { "b" } else { "a" };
-        let mut found = outcomes(&outcome.json()["runs"][0]);
-        found.sort();
-        assert_eq!(
-            found,
-            [format!("crashed faulty_object.{first} +"), format!("refused faulty_object.{second}")]
-        );
+        project.write("apply.log", project.guarded(&format!("{APPLY} -parallelism=1")).text());
+        let outcome = project.tfbrace("triage apply.log .tfbrace --format json").failed();
+        assert_eq!(only(groups(&outcome))["count"], 2);
+        let sent = project.api.calls("create");
+        let wanted = ["a", "b", "c"].map(|name| match sent.iter().any(|call| call.name == name) {
+            true => format!("crashed faulty_object.{name} +"),
+            false => format!("refused faulty_object.{name}"),
+        });
+        assert_eq!(outcomes(&only(outcome.json()["runs"].as_array().unwrap().clone())), wanted);
         assert_eq!(outcome.json()["safe_to_retry"], false);
+    }
+}
+
+#[test]
+fn text_json_and_the_report_tell_the_same_of_a_run_in_another_folder_and_workspace() {
+    for ((cli, provider), option) in support::pairs().into_iter().zip(["", "-json"]) {
+        let project = Project::new(cli, provider, &object("a", ""));
+        project.stock("workspace new blue").passed();
+        project.api.fault("created:a", "kill");
+        project
+            .write("../apply.log", project.guarded(&format!("{APPLY} {option}")).failed().text());
+        for paths in ["", "apply.log module/.tfbrace"] {
+            let line = format!("sh -c 'cd .. && tfbrace triage --format json {paths}'");
+            let found = project.command(&line).finish().exits(1);
+            let place = json!([{"file": "module/main.tf", "line": 1}]);
+            assert_has(&only(groups(&found)), json!({"count": 1, "locations": place}));
+            let run = only(found.json()["runs"].as_array().unwrap().clone());
+            assert_has(&run, json!({"directory": "module", "workspace": "blue"}));
+            assert_eq!(outcomes(&run), ["crashed faulty_object.a +"]);
+        }
     }
 }

@@ -259,3 +259,12 @@ fn the_logs_of_the_first_release_are_read() {
         assert_eq!(only(found["runs"].as_array().unwrap().clone())["safe_to_retry"], false);
     }
 }
+
+#[test]
+fn json_output_is_read_within_a_loggers_records() {
+    let lines = include_str!("logs-0.1.0/bystander.json").lines();
+    let log: String =
+        lines.map(|line| format!("{}\n", json!({"log": line, "stream": "stdout"}))).collect();
+    let run = only(json_of(&log)["runs"].as_array().unwrap().clone());
+    assert_eq!(outcomes(&run), ["crashed faulty_object.a +", "unknown faulty_object.b +"]);
+}

@@ -19,33 +19,33 @@ pub(super) enum Keyword {
 }
 
 /// Each starts with bytes that are rare in logs, which is what the search goes by. The fast filter
-/// puts every eighth into one set, so those that start alike stand eight apart.
+/// takes them in sets of three, and mistakes less for a set whose words have letters in common.
 const KEYWORDS: [(&str, Keyword); 24] = [
-    ("Creating...", Keyword::Progress),
-    ("crashed", Keyword::Crash),
-    ("panic", Keyword::Crash),
-    ("PC=0x", Keyword::Crash),
-    ("\"ui\":", Keyword::Record),
-    ("y_start\"", Keyword::Record),
-    ("fatal error", Keyword::Crash),
-    ("[running", Keyword::Crash),
-    ("Creation complete", Keyword::Progress),
-    ("Crash ", Keyword::Crash),
-    // Windows PowerShell appends UTF-16 to any file.
-    ("p\0a\0n\0i\0c", Keyword::Crash),
-    ("t\0 \0r\0e\0s\0p", Keyword::Crash),
-    ("k trace from", Keyword::Crash),
-    ("y_complete\"", Keyword::Record),
     ("did not respond", Keyword::Crash),
     ("upt received", Keyword::Crash),
-    ("Error: ", Keyword::Error),
-    ("celled.", Keyword::Crash),
-    ("gnostic\"", Keyword::Record),
-    ("gerprint", Keyword::Fingerprint),
+    // Windows PowerShell appends UTF-16 to any file.
+    ("t\0 \0r\0e\0s\0p", Keyword::Crash),
+    ("p\0a\0n\0i\0c", Keyword::Crash),
     ("s closing", Keyword::Crash),
-    ("y_errored\"", Keyword::Record),
     ("r crash", Keyword::Crash),
+    ("fatal error", Keyword::Crash),
+    ("[running", Keyword::Crash),
+    ("k trace from", Keyword::Crash),
+    ("PC=0x", Keyword::Crash),
+    ("panic", Keyword::Crash),
+    ("\"ui\":", Keyword::Record),
+    ("Creating...", Keyword::Progress),
+    ("Creation complete", Keyword::Progress),
+    ("gnostic\"", Keyword::Record),
+    ("Crash ", Keyword::Crash),
+    ("celled.", Keyword::Crash),
+    ("crashed", Keyword::Crash),
+    ("Error: ", Keyword::Error),
     ("me unknown", Keyword::Crash),
+    ("gerprint", Keyword::Fingerprint),
+    ("y_start\"", Keyword::Record),
+    ("y_complete\"", Keyword::Record),
+    ("y_errored\"", Keyword::Record),
 ];
 
 static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -88,6 +88,16 @@ mod avx2 {
     const SHORTEST: usize = 5;
     const LANES: usize = 32;
 
+    /// The filter cannot tell `error:` from `Error:`, and this quickly can.
+    const IS_FIRST_BYTE: [bool; 256] = {
+        let (mut table, mut n) = ([false; 256], 0);
+        while n < KEYWORDS.len() {
+            table[KEYWORDS[n].0.as_bytes()[0] as usize] = true;
+            n += 1;
+        }
+        table
+    };
+
     /// For each offset and low half of a byte, a bit for each of eight sets of keywords that have it there.
     static TABLES: LazyLock<[[u8; LANES]; WIDTH]> = LazyLock::new(|| {
         std::array::from_fn(|offset| {
@@ -96,7 +106,7 @@ mod avx2 {
                     word.as_bytes().get(offset).is_none_or(|b| b % 16 == lane as u8 % 16)
                 };
                 let fitting = KEYWORDS.iter().enumerate().filter(|(_, (word, _))| fits(word));
-                fitting.fold(0, |sets, (n, _)| sets | 1 << (n % 8))
+                fitting.fold(0, |sets, (n, _)| sets | 1 << (n / 3))
             })
         })
     });
@@ -120,7 +130,11 @@ mod avx2 {
                 let mut candidates = !misses as u32;
                 while candidates != 0 {
                     let start = at + candidates.trailing_zeros() as usize;
-                    if KEYWORDS.iter().any(|(word, _)| text[start..].starts_with(word.as_bytes())) {
+                    if IS_FIRST_BYTE[usize::from(text[start])]
+                        && KEYWORDS
+                            .iter()
+                            .any(|(word, _)| text[start..].starts_with(word.as_bytes()))
+                    {
                         return start;
                     }
                     candidates &= candidates - 1;

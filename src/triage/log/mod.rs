@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use self::changes::Changes;
 use self::crashes::{Crashes, MAX_BUGS};
-use self::diagnostic::{BANNER, FOOTER, NO_RESPONSE, Plugin};
+use self::diagnostic::{BANNER, Diagnostic, FOOTER, NO_RESPONSE, Plugin};
 use self::errors::{ErrorReader, address_in};
 use self::job::job_name;
 use self::progress::{Progress, Stage};
@@ -106,23 +106,21 @@ impl prefilter::Sink for Log {
     fn record(&mut self, number: u64, line: &[u8]) {
         let Some(diagnostic) = self.runs.record(number, line) else { return };
         self.release(false);
-        let ordinal = self.traces.ordinal();
-        self.crashes.diagnostic(&diagnostic, number, ordinal, &self.changes);
-        if let Some(address) = diagnostic.address {
-            self.remember_address(ordinal, address);
-        }
+        self.recorded_error(number, diagnostic);
     }
 
     fn progress(&mut self, number: u64, line: &[u8]) {
         self.errors.close(|_| true);
         self.settle();
         let line = anstream::adapter::strip_bytes(line).into_vec();
-        unescape::for_each_line(&String::from_utf8_lossy(&line), &mut |line| {
-            if let Line::Printed(line) = line
-                && let Some(progress) = Progress::parse(line)
-            {
-                self.runs.progress(number, &progress);
+        let line = String::from_utf8_lossy(&line);
+        let is_record = is_record(&line);
+        unescape::for_each_line(&line, &mut |line| match line {
+            Line::Whole(depth, line) if is_record => self.whole_line(number, depth, line),
+            Line::Printed(line) if !is_record => {
+                Progress::parse(line).inspect(|progress| self.runs.progress(number, progress));
             }
+            _ => {}
         });
     }
 
@@ -158,11 +156,10 @@ impl Log {
             return;
         }
         for (number, line) in self.held.take(more_follow) {
-            let is_record = line.contains("{\"")
-                && [".ui\"", "\"diagnostic\":"].iter().any(|it| line.contains(it));
+            let is_record = is_record(&line);
             unescape::for_each_line(&line, &mut |line| {
                 let line = match line {
-                    Line::Whole(depth, line) => return self.reports.feed(number, depth, line),
+                    Line::Whole(depth, line) => return self.whole_line(number, depth, line),
                     Line::Printed(line) => line,
                 };
                 let is_trace = self.traces.feed(number, line);
@@ -172,6 +169,27 @@ impl Log {
                 }
                 self.settle();
             });
+        }
+    }
+
+    /// A line before its strings are looked into. `depth` says how deep in strings it stands itself.
+    fn whole_line(&mut self, number: u64, depth: usize, line: &str) {
+        self.reports.feed(number, depth, line);
+        // A logger has put a `-json` record into a string of its own.
+        if depth > 0
+            && is_record(line)
+            && let Some(start) = line.find("{\"@")
+            && let Some(diagnostic) = self.runs.record(number, &line.as_bytes()[start..])
+        {
+            self.recorded_error(number, diagnostic);
+        }
+    }
+
+    fn recorded_error(&mut self, number: u64, diagnostic: Diagnostic) {
+        let ordinal = self.traces.ordinal();
+        self.crashes.diagnostic(&diagnostic, number, ordinal, &self.changes);
+        if let Some(address) = diagnostic.address {
+            self.remember_address(ordinal, address);
         }
     }
 
@@ -292,4 +310,10 @@ impl Log {
             None => self.crashes.footer(plugin, line),
         }
     }
+}
+
+/// Whether the line holds a record of the CLI's `-json` output, perhaps within a string.
+fn is_record(line: &str) -> bool {
+    let signs = ["terraform.ui", "tofu.ui", "\"diagnostic\":"];
+    line.contains("{\"") && signs.iter().any(|sign| line.contains(sign))
 }
