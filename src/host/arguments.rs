@@ -92,7 +92,11 @@ impl Invocation {
 
     pub fn rules(&self, workspace: &Workspace) -> Result<Rules, RuleError> {
         let rules = Rules::load(&workspace.dir, &workspace.env)?;
-        Ok(if self.only_destroys { rules.for_destroy() } else { rules })
+        Ok(match self.subcommand.as_str() {
+            "test" => rules.for_test(),
+            _ if self.only_destroys => rules.for_destroy(),
+            _ => rules,
+        })
     }
 }
 

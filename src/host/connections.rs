@@ -212,3 +212,28 @@ impl Connections {
         Ok(beside_cli(workspace, provider, &rules, &saved_plan, &self.cache))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::environment::Environment;
+    use crate::workspace::Flavor;
+
+    #[test]
+    fn a_process_that_cannot_be_read_gets_no_credentials_that_are_not_known_to_be_its_own() {
+        const UNREADABLE: u32 = u32::MAX;
+        for (wrapper, command, is_served) in
+            [(None, UNREADABLE, true), (None, 1, false), (Some("script".into()), UNREADABLE, false)]
+        {
+            let (dir, env) = (PathBuf::from("/"), Environment::default());
+            let (invocation, cache) = (Invocation::parse(&[], &env), Cache::open(&env));
+            let workspace =
+                Workspace { flavor: Flavor::Terraform, launch_dir: dir.clone(), dir, env };
+            let expected =
+                Expected { workspace, invocation, saved_plan: SavedPlan::default(), wrapper };
+            let connections = Connections::new(expected, Vec::new(), cache);
+            connections.note_command(command);
+            assert_eq!(connections.identify(Some(UNREADABLE)).is_some(), is_served);
+        }
+    }
+}

@@ -25,6 +25,7 @@ pub struct Rules {
     written: Vec<Arc<Rule>>,
     has_pack: bool,
     only_destroys: bool,
+    is_test: bool,
 }
 
 /// The rules for one version of one provider.
@@ -37,6 +38,7 @@ pub struct ProviderRules {
     source: String,
     version: Option<Version>,
     only_destroys: bool,
+    is_test: bool,
 }
 
 impl Rules {
@@ -70,6 +72,13 @@ impl Rules {
         Self { only_destroys: true, ..self }
     }
 
+    /// A test's teardown plans its creates again, and nothing tells that plan from any other. So
+    /// a refusal is only a warning in a plan, and is made when the change would be sent.
+    #[must_use]
+    pub fn for_test(self) -> Self {
+        Self { is_test: true, ..self }
+    }
+
     /// The user's rules, for every provider.
     pub fn written(&self) -> &[Arc<Rule>] {
         &self.written
@@ -94,6 +103,7 @@ impl Rules {
             source: source.into(),
             version: version.clone(),
             only_destroys: self.only_destroys,
+            is_test: self.is_test,
             ..Default::default()
         };
         let is_moot = |rule: &Rule| {
@@ -103,6 +113,7 @@ impl Rules {
         };
         let (in_range, out_of_range): (Vec<_>, Vec<_>) = (self.about(source).into_iter())
             .filter(|rule| !is_moot(rule))
+            .map(|rule| if self.is_test { refusing_at_apply(rule) } else { rule })
             .partition(|rule| rule.covers(version.as_ref()));
         for rule in in_range {
             let nearer = rules.by_scope.entry(rule.scope.clone()).or_default();
@@ -128,6 +139,16 @@ impl Rules {
     }
 }
 
+/// Moves a `reject` of plans to the changes that they lead to.
+fn refusing_at_apply(mut rule: Arc<Rule>) -> Arc<Rule> {
+    if matches!(*rule.action, Action::Reject(_)) && rule.on.contains(&Stage::Plan) {
+        let on = &mut Arc::make_mut(&mut rule).on;
+        on.retain(|stage| *stage != Stage::Plan);
+        on.extend([Stage::Create, Stage::Update]);
+    }
+    rule
+}
+
 pub(super) fn parse_builtin(stem: &str, text: &str) -> Result<Vec<Arc<Rule>>, RuleError> {
     parse(RuleFile { name: format!("builtin/{stem}.hcl"), text: text.to_owned(), is_builtin: true })
 }
@@ -140,6 +161,11 @@ impl ProviderRules {
     /// See [`Rules::for_destroy`].
     pub fn only_destroys(&self) -> bool {
         self.only_destroys
+    }
+
+    /// Whether a plan fails for a refusal that its apply would meet. See [`Rules::for_test`].
+    pub fn refuses_ahead(&self) -> bool {
+        !self.is_test
     }
 
     pub fn source(&self) -> &str {

@@ -1,8 +1,6 @@
 //! `tfbrace run`: finding the CLI and its providers, the checks that the CLI skips, and bad input.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 
 use crate::support::{self, Cli, Project, Provider, object};
 
@@ -11,12 +9,6 @@ fn crashing(cli: Cli, provider: Provider) -> Project {
     let project = Project::uninitialised(cli, &[provider], &object("a", ""));
     project.api.fault("plan:a", "nil_map_write");
     project
-}
-
-fn write_program(path: PathBuf, content: impl AsRef<[u8]>) {
-    let _ = fs::remove_file(&path);
-    fs::write(&path, content).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]
@@ -126,7 +118,7 @@ fn the_users_own_override_keeps_its_binary() {
         fs::create_dir(&folder).unwrap();
         let script =
             format!("#!/bin/sh\nFIXTURE_FAULTS=plan=mark:overridden exec {:?}\n", provider.binary);
-        write_program(folder.join("terraform-provider-faulty"), script);
+        project.write_program(folder.join("terraform-provider-faulty"), script);
         let overrides = format!("dev_overrides {{\n \"fixtures/faulty\" = {folder:?}\n}}");
         project
             .write("../home/.terraformrc", format!("provider_installation {{\n{overrides}\n}}\n"));
@@ -140,7 +132,7 @@ fn a_binary_that_fails_its_checksum_never_runs() {
     for (cli, provider) in support::pairs() {
         let project = Project::new(cli, provider.clone(), &object("a", ""));
         project.guarded("validate").passed();
-        write_program(project.mirror(&provider), "#!/bin/sh\ntouch ran\n");
+        project.write_program(project.mirror(&provider), "#!/bin/sh\ntouch ran\n");
         project.guarded("plan").failed().says("checksums");
         assert!(!project.dir.join("ran").exists());
     }
@@ -183,7 +175,7 @@ fn a_binary_for_another_machine_is_named() {
     elf.resize(4096, 0);
     for (cli, provider) in support::pairs() {
         let project = crashing(cli, provider.clone());
-        write_program(project.mirror(&provider), &elf);
+        project.write_program(project.mirror(&provider), &elf);
         project.init();
         project.guarded("plan").failed().says("fixtures/faulty").says("architecture");
     }

@@ -177,6 +177,34 @@ fn no_provider_outlives_a_killed_cli() {
     wait_until("the provider to end", || !is_alive(pid));
 }
 
+/// Tunnel modules take the provider's parent for the CLI.
+#[test]
+fn a_providers_parent_lives_as_long_as_the_cli() {
+    for (cli, provider) in pairs() {
+        let project = installed(cli, provider, ONE_OBJECT);
+        project.write("note.sh", "echo $PPID $(ps -o ppid= -p $PPID) >pids");
+        project.api.fault_once("plan", "sh:note.sh");
+        project.api.hold("create", "checked", 1);
+        project.api.fault("create", "nil_map_write");
+        let apply = project.command("@CLI@ apply -auto-approve").spawn();
+        project.api.wait_for("create", 1);
+        let pids = project.read("pids");
+        let pids = Vec::from_iter(pids.split_whitespace().map(|pid| pid.parse().unwrap()));
+        assert_eq!([is_alive(pids[0]), is_alive(pids[1])], [false, true]);
+        project.api.announce("checked");
+        apply.finish().explained_a_crash();
+        project.leaves_no_process();
+    }
+}
+
+#[test]
+fn started_by_hand_with_an_argument_it_becomes_the_provider() {
+    let project = installed(Cli::terraform(), Provider::faulty(5), ONE_OBJECT);
+    let store = project.home().join(".local/share/tfbrace/guarded/fixtures+faulty");
+    let line = format!("{}/terraform-provider-faulty -debug", store.display());
+    project.command(&line).finish().says("unguarded").says("This binary is a plugin");
+}
+
 #[test]
 fn it_works_without_tls_and_passes_the_providers_log_on() {
     let project = installed(Cli::terraform(), Provider::faulty(5), ONE_OBJECT);

@@ -135,7 +135,7 @@ impl CallEditor {
             changes.extend(restored.changes);
             if stage == Stage::Plan && !context.is_error {
                 let plan = plan::Plan { call, edits, answer, restored: restored.value };
-                changes.extend(plan.conclude(&mut reply, rules));
+                changes.extend(plan.conclude(&mut reply, rules, self.shared.rules.refuses_ahead()));
             }
         }
         self.shared.saved_plan.note_undecided(edits, rules);

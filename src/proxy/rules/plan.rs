@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::terms::apply_stage;
-use crate::protocol::{Call, Message, Operation, Reply};
+use crate::protocol::{Call, Diagnostic, Message, Operation, Reply, Severity};
 use crate::rules::{CallEdits, Input, Rule, RuleEffect};
 use crate::value::{Path, Step, Value};
 
@@ -32,7 +32,12 @@ pub fn replaces(reply: &Reply, prior: &Value, planned: &Value) -> bool {
 
 impl Plan<'_> {
     /// Adds any refusal that apply would meet, and returns the edits that it would make.
-    pub fn conclude(self, reply: &mut Reply, rules: &[Arc<Rule>]) -> Vec<RuleEffect> {
+    pub fn conclude(
+        self,
+        reply: &mut Reply,
+        rules: &[Arc<Rule>],
+        refuses_ahead: bool,
+    ) -> Vec<RuleEffect> {
         let Self { call, edits, .. } = self;
         if let Some(message) = &mut reply.message
             && (self.restored.is_some() || edits.changes().next().is_some())
@@ -55,7 +60,8 @@ impl Plan<'_> {
         match CallEdits::begin(rules, edits.schema(), stage, values) {
             Ok(apply) => apply.changes().collect(),
             Err(refusal) => {
-                reply.push(&refusal.diagnostic());
+                let severity = if refuses_ahead { Severity::Error } else { Severity::Warning };
+                reply.push(&Diagnostic { severity, ..refusal.diagnostic() });
                 Vec::new()
             }
         }

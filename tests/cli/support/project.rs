@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -114,6 +114,23 @@ impl Project {
         let path = self.dir.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+    }
+
+    /// Writes an executable file, in place of any link that is there.
+    pub fn write_program(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.dir.join(path);
+        let _ = fs::remove_file(&path);
+        self.write(&path, content);
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Makes the CLI in `PATH` a shell script, in which `@REAL@` stands for the real one.
+    pub fn wrap_cli(&self, script: &str) {
+        let script = script.replace("@REAL@", self.cli.path.to_str().unwrap());
+        self.write_program(
+            Path::new("../bin").join(self.cli.name),
+            format!("#!/bin/sh\n{script}\n"),
+        );
     }
 
     #[track_caller]
