@@ -99,7 +99,7 @@ impl Served {
             control.send(Status::Failed(format!("{error:#}"))).await;
         }
         if remaining.is_some() {
-            let _ = platform::release_standard_streams();
+            let _ = platform::release_inherited_files();
             control.send(Status::Detached).await;
             self.outlast(remaining, !is_finished).await;
         }

@@ -75,10 +75,8 @@ impl Listeners {
                 .map_err(Unserved::unable)?;
         }
 
-        // Before go-plugin 1.6.2, the CLI kills this process ID when a connection fails. And every
-        // version cancels all calls once it seems to be gone.
         let decoy = Decoy::new();
-        let pid = decoy.as_ref().map_or(std::process::id(), Decoy::id);
+        let pid = reattach::pid(decoy.as_ref());
         let proxies = Vec::from_iter(resolved.into_iter().map(|provider| {
             (provider.source.clone(), beside_cli(&workspace, provider, &rules, &saved_plan, &cache))
         }));

@@ -19,8 +19,9 @@ const ISOLATING: &str = "bwrap capsh chpst chroot daemonize doas docker firejail
     podman runuser seteuid setpriv setresuid setreuid setuid setuidgid su sudo unshare";
 const LONGEST_SCRIPT: u64 = 256 << 10;
 
-/// Each provider process takes six, and the CLI keeps a connection open for each of three phases.
-const DESCRIPTORS_PER_PROVIDER: u64 = 9;
+/// A provider process takes six, and the one of the phase before still takes two. The CLI keeps a
+/// connection open for each of three phases.
+const DESCRIPTORS_PER_PROVIDER: u64 = 11;
 const DESCRIPTORS_BESIDES: u64 = 24;
 
 /// `program` has the CLI's name, and `folder` is the server's private one.
@@ -52,7 +53,7 @@ pub fn is_script(program: &Path) -> bool {
 
 fn check_descriptors(workspace: &Workspace) -> anyhow::Result<()> {
     let limit = platform::descriptor_limit();
-    // Reading the configuration takes time, and this is enough for over 400 provider blocks.
+    // Reading the configuration takes time, and this is enough for over 350 provider blocks.
     if limit < 4096 {
         let count = workspace.provider_configurations().max(1) as u64;
         let needed = DESCRIPTORS_BESIDES + count * DESCRIPTORS_PER_PROVIDER;

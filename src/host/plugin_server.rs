@@ -66,7 +66,7 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
         platform::send_to_group(std::process::id(), Signal::Kill);
     } else if was_configured {
         // A tunnel that the provider started watches this process, which it takes for the CLI.
-        let _ = platform::release_standard_streams();
+        let _ = platform::release_inherited_files();
         control.send(Status::Detached).await;
         platform::return_free_memory();
         while platform::is_running(cli) {

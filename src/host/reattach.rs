@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value as Json, json};
 
 use crate::environment::Environment;
+use crate::platform::{self, Decoy};
 use crate::protocol::Version;
 use crate::workspace::{DataView, Flavor, Source};
 
@@ -28,7 +29,7 @@ impl Reattach {
     }
 
     /// With `Test`, the CLI neither shuts the provider down nor kills the process.
-    pub fn add(&mut self, source: &Source, version: Version, socket: &Path, pid: u32) {
+    pub fn add(&mut self, source: &Source, version: Version, socket: &Path, pid: i64) {
         let entry = json!({
             "Protocol": "grpc",
             "ProtocolVersion": version as u8,
@@ -47,6 +48,16 @@ impl Reattach {
             env.set(VARIABLE, Json::Object(self.0).to_string());
         }
     }
+}
+
+/// The process ID for tfbrace's entries. The CLI cancels all calls once it seems to be gone, and
+/// before go-plugin 1.6.2 it kills that ID when a connection fails.
+pub fn pid(decoy: Option<&Decoy>) -> i64 {
+    let Some(decoy) = decoy else { return std::process::id().into() };
+    // The CLI checks the ID once a second for each connection. Many versions leak a descriptor
+    // each time, for up to two minutes. None can be opened for a group.
+    let is_short_of_descriptors = platform::descriptor_limit() < 16_384;
+    decoy.group_id().filter(|_| is_short_of_descriptors).unwrap_or(decoy.id())
 }
 
 /// Whether a CLI with this environment would connect to the socket.

@@ -129,8 +129,12 @@ impl Decoy {
         None
     }
 
-    pub fn id(&self) -> u32 {
-        std::process::id()
+    pub fn id(&self) -> i64 {
+        std::process::id().into()
+    }
+
+    pub fn group_id(&self) -> Option<i64> {
+        None
     }
 }
 
@@ -164,7 +168,7 @@ pub fn stderr_of(_pid: u32) -> Option<std::fs::File> {
     None
 }
 
-pub fn release_standard_streams() -> io::Result<()> {
+pub fn release_inherited_files() -> io::Result<()> {
     unsupported()
 }
 

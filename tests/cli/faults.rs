@@ -109,6 +109,18 @@ fn few_file_descriptors() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_waiting_cli_does_not_run_out_of_descriptors() {
+    let provisioner =
+        "provisioner \"local-exec\" { command = \"sleep 3; ls -l /proc/$PPID/fd >held\" }";
+    let project = Project::new(Cli::terraform(), Provider::faulty(5), &object("a", provisioner));
+    let line = format!("sh -c 'ulimit -n 1024; exec tfbrace run -- @CLI@ {APPLY}'");
+    project.command(&line).finish().passed();
+    // One may be for the provisioner itself.
+    assert!(project.read("held").matches("pidfd").count() <= 1, "{}", project.read("held"));
+}
+
+#[test]
 fn a_provider_that_floods_its_outputs() {
     under(|project| {
         project.api.fault("created:good", "flood");
@@ -195,7 +207,12 @@ fn a_soak_shows_flat_memory_and_descriptors() {
     let project = Project::new(Cli::terraform(), Provider::faulty(6), config);
     let plan = project.guarded_command("plan -parallelism=100").without("FIXTURE_API");
     let plan = plan.patience(std::time::Duration::from_secs(1800)).spawn();
-    let process = format!("/proc/{}", plan.pid());
+    let is_server = |pid: &u32| {
+        fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|it| it.starts_with(b"tfbrace-server"))
+    };
+    let server = || project.processes().into_iter().map(|(pid, _)| pid).find(is_server);
+    support::wait_until("the server to start", || server().is_some());
+    let process = format!("/proc/{}", server().unwrap());
     let sample = || {
         let status = fs::read_to_string(format!("{process}/status")).ok()?;
         let kilobytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;

@@ -80,9 +80,11 @@ fn a_daemon_may_start_its_cli_after_the_command_has_returned() {
 
 #[test]
 fn a_daemon_that_a_provisioner_leaves_holds_up_nothing() {
-    let daemon = provisioner(&format!("({UNTIL_GO}) >/dev/null 2>&1 &"));
+    let daemon = provisioner(&format!("sh -c '{UNTIL_GO}' >/dev/null 2>&1 7>&- &"));
     let project = Project::new(Cli::terraform(), Provider::faulty(6), &object("a", &daemon));
-    project.guarded(APPLY).passed().never_says("tfbrace:");
+    // The output would not end while a process of tfbrace's had this copy of it.
+    let apply = project.command(&format!("sh -c 'tfbrace run -- @CLI@ {APPLY} 7>&1'"));
+    apply.finish().passed().never_says("tfbrace:");
     assert!(project.api.all_calls().iter().all(|call| !support::is_alive(call.pid)));
     project.write("go", "");
     project.leaves_no_process();
@@ -191,13 +193,14 @@ fn a_script_that_empties_the_temporary_folder_stays_guarded() {
 /// Before go-plugin 1.6.2, the CLI does this when a connection fails.
 #[test]
 fn the_process_id_that_the_cli_is_given_may_be_killed() {
-    let kill = r#"kill -9 $(echo "$TF_REATTACH_PROVIDERS" | sed 's/.*"Pid":\([0-9]*\).*/\1/')"#;
-    for (cli, provider) in support::pairs() {
+    let kill = r#"kill -9 $(echo "$TF_REATTACH_PROVIDERS" | sed 's/.*"Pid":\([-0-9]*\).*/\1/')"#;
+    for ((cli, provider), limit) in support::pairs().into_iter().zip(["", "ulimit -n 1024;"]) {
         let project = good_then_bad(cli, provider);
         project.wrap_cli(&format!("{kill} && exec @REAL@ \"$@\""));
         // The CLI looks for that process once a second.
         project.api.fault("created:a", "sleep:1500ms");
-        project.guarded(APPLY).explained_a_crash();
+        let line = format!("sh -c '{limit} exec tfbrace run -- @CLI@ {APPLY}'");
+        project.command(&line).finish().explained_a_crash();
         finishes_guarded(&project);
     }
 }

@@ -59,7 +59,7 @@ fn more_aliases_than_there_are_descriptors_for() {
             project.configure(&aliases(count));
             project.api.reset();
             project.api.hold("create", "create", 5);
-            let line = format!("sh -c 'ulimit -n 78; exec tfbrace run -- @CLI@ {APPLY}'");
+            let line = format!("sh -c 'ulimit -n 90; exec tfbrace run -- @CLI@ {APPLY}'");
             let apply = project.command(&line).finish().passed().says("5 added");
             apply.says_times(usize::from(!is_guarded), "Raise `ulimit -Hn`");
         }
@@ -99,7 +99,8 @@ fn each_way_after_mounting(reason: &str, setup: &str) {
         let setup = setup.replace("@ROOT@", project.root().to_str().unwrap());
         project.api.fault_once("create", "error");
         // Without /proc or a terminal, a plugin can speak only through the CLI's log.
-        let apply = || after_mounting(&project, &setup, line).env("TF_LOG_PROVIDER", "warn");
+        let level = if reason == "/proc" { "warn" } else { "off" };
+        let apply = || after_mounting(&project, &setup, line).env("TF_LOG_PROVIDER", level);
         apply().finish().failed().says("an ordinary error").says("unguarded").says(reason);
         apply().finish().passed().says("1 added").says("unguarded");
     }

@@ -8,10 +8,13 @@ pub struct Decoy(Pid);
 impl Decoy {
     /// `None` on a system that counts such a child as gone.
     pub fn new() -> Option<Self> {
-        // SAFETY: the child does nothing but exit, without running any handler.
+        // SAFETY: the child only takes a group of its own and exits, without running any handler.
         let pid = match unsafe { libc::fork() } {
             // SAFETY: as above.
-            0 => unsafe { libc::_exit(0) },
+            0 => unsafe {
+                libc::setpgid(0, 0);
+                libc::_exit(0)
+            },
             -1 => return None,
             pid => Pid::from_raw(pid)?,
         };
@@ -20,8 +23,13 @@ impl Decoy {
         process::test_kill_process(pid).ok().map(|()| decoy)
     }
 
-    pub fn id(&self) -> u32 {
-        self.0.as_raw_pid().unsigned_abs()
+    pub fn id(&self) -> i64 {
+        self.0.as_raw_pid().into()
+    }
+
+    /// The negative number by which `kill` knows its group, if that answers too.
+    pub fn group_id(&self) -> Option<i64> {
+        process::test_kill_process_group(self.0).ok().map(|()| -self.id())
     }
 }
 

@@ -25,7 +25,7 @@ pub use self::start::{
     descriptor_limit, in_group, own_program_unnamed, raise_descriptor_limit, rename,
     tie_to_this_process, with_first_limits, without_shell_fallback,
 };
-pub use self::terminal::{has_terminal, release_standard_streams, share_terminal, stderr_of};
+pub use self::terminal::{has_terminal, release_inherited_files, share_terminal, stderr_of};
 use super::Signal;
 
 pub const CAN_GUARD: bool = true;

@@ -81,8 +81,19 @@ pub fn stderr_of(pid: u32) -> Option<File> {
     open(&format!("/proc/{pid}/fd/2")).filter(is_stream).or_else(|| open(TERMINAL))
 }
 
-/// Whoever reads this process's output no longer has to wait for its end.
-pub fn release_standard_streams() -> io::Result<()> {
+/// Closes all that this process inherited, so that nobody waits for it to end its output or to
+/// give up a lock.
+pub fn release_inherited_files() -> io::Result<()> {
+    let names = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open = Vec::from_iter(names.filter_map(|it| it.file_name().to_str()?.parse().ok()));
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > libc::STDERR_FILENO) {
+        // SAFETY: all that tfbrace opens is close-on-exec, so nothing here owns any other.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == 0 {
+                libc::close(descriptor);
+            }
+        }
+    }
     let null = File::options().read(true).write(true).open("/dev/null")?;
     rustix::stdio::dup2_stdin(&null)?;
     rustix::stdio::dup2_stdout(&null)?;
