@@ -8,15 +8,28 @@ use regex::Regex;
 const STRING: &str =
     r#""(?:[^"\\$%\p{C}]|\\[^\p{C}]|\$\$\{|%%\{|[$%]+(?:[^"\\{$%\p{C}]|\\[^\p{C}]))*[$%]*""#;
 
+const MODES: [&str; 4] = ["data", "ephemeral", "list", "action"];
+
 /// The `TYPE` of `module.a["x.y"].data.TYPE.name[0]`.
 pub(super) fn resource_type(address: &str) -> Option<&str> {
     let mut steps = steps(address);
     loop {
         match steps.next()? {
             "module" => _ = steps.next(),
-            "data" | "ephemeral" | "list" | "action" => {}
+            step if MODES.contains(&step) => {}
             step if step.contains('[') => return None,
             step => return steps.next().map(|_| step),
+        }
+    }
+}
+
+/// `data` for `module.a.data.TYPE.name`, and so on. None for a managed resource.
+pub(super) fn mode(address: &str) -> Option<&str> {
+    let mut steps = steps(address);
+    loop {
+        match steps.next()? {
+            "module" => _ = steps.next(),
+            step => return MODES.contains(&step).then_some(step),
         }
     }
 }

@@ -43,11 +43,11 @@ impl Checkout {
             return;
         };
         for resource in &mut run.resources {
-            if let (None, Some(type_name), Some(_)) =
-                (&resource.address, &resource.type_name, &resource.action)
-            {
-                resource.address =
-                    self.module(&folder).sole_address(type_name, true).map(str::to_owned);
+            if let (None, Some(type_name)) = (&resource.address, &resource.type_name) {
+                resource.address = self
+                    .module(&folder)
+                    .sole_address(type_name, resource.mode.is_none())
+                    .map(str::to_owned);
             }
         }
     }

@@ -241,8 +241,8 @@ impl Group {
                 "The trace is not in this log. Look for it in standard error, or in crash.log."
             }
             _ if *is_cut => {
-                "The log ends within tfbrace's error, above the crash's own fingerprint. Pass the \
-                 whole log, or the report."
+                "tfbrace's error lacks the crash's own fingerprint, perhaps because the log was cut \
+                 short. Pass the whole log, or the report."
             }
             _ if !has_trace && providers.is_empty() && *is_guarded => {
                 "The log names this crash, and does not describe it. Pass its report too."

@@ -1,10 +1,12 @@
 //! From the paths that the user names to the files that are read.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+
+use crate::crash::Folder;
 
 /// Folders that hold packed history and provider binaries, and no logs.
 const SKIPPED_FOLDERS: [&str; 2] = [".git", ".terraform"];
@@ -25,7 +27,8 @@ impl Input {
     /// The files at and below `paths`, each once. `-` is standard input.
     pub fn list(paths: &[PathBuf]) -> Vec<Self> {
         let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
-        for root in paths {
+        let (mut roots, mut linked) = (VecDeque::from(paths.to_vec()), HashSet::new());
+        while let Some(root) = &roots.pop_front() {
             if root == Path::new("-") {
                 inputs.extend(seen.insert(root.clone()).then_some(Self::Stdin));
                 continue;
@@ -42,6 +45,11 @@ impl Input {
                             true => entry.path().canonicalize().ok(),
                             false => None,
                         };
+                        if let Some(real) = real.as_ref().filter(|_| entry.depth() > 0)
+                            && linked.insert(real.clone())
+                        {
+                            roots.extend(reports_behind(entry.path()));
+                        }
                         let is_first = seen.insert(real.unwrap_or_else(|| real_root.join(within)));
                         is_first.then(|| Self::file(entry.path(), entry.depth() == 0)).flatten()
                     }
@@ -77,6 +85,12 @@ impl Input {
             Self::Unreadable(_) => Some(0),
         }
     }
+}
+
+/// A link to a folder is not followed, except as far as it leads to a folder of reports.
+fn reports_behind(link: &Path) -> Option<PathBuf> {
+    let folders = [link.to_owned(), link.join("crashes"), link.join(Folder::DEFAULT)];
+    folders.into_iter().find(|folder| folder.ends_with(Folder::DEFAULT) && folder.is_dir())
 }
 
 impl Problem {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::address::{import_block, resource_type};
+use super::address::{import_block, mode, resource_type};
 use super::occurrence::{RootModule, Source};
-use crate::crash::{Call, Outcome, Report, Role};
+use crate::crash::{Call, Kind, Outcome, Report, Role};
 use crate::protocol::Operation;
 
 /// One `plan` or `apply` in a log, or the reports of one root module that no log accounts for.
@@ -28,6 +28,8 @@ pub struct Resource {
     /// A report has none.
     pub address: Option<String>,
     pub type_name: Option<String>,
+    /// Such as `data`. None for a managed resource.
+    pub(super) mode: Option<String>,
     /// As the CLI names it: `create`, `update`, `delete` or `read`. None if no change had started.
     pub action: Option<String>,
     pub involvement: Involvement,
@@ -74,7 +76,17 @@ impl Resource {
         state: Outcome,
     ) -> Self {
         let type_name = resource_type(&address).map(str::to_owned);
-        Self { address: Some(address), type_name, action, involvement, state, id: None, count: 1 }
+        let mode = mode(&address).map(str::to_owned);
+        Self {
+            address: Some(address),
+            type_name,
+            mode,
+            action,
+            involvement,
+            state,
+            id: None,
+            count: 1,
+        }
     }
 
     /// None for a call that was sent again, or that is about no resource. A report of 0.1.0 has no
@@ -83,10 +95,10 @@ impl Resource {
         let is_change = call.rpc == "ApplyResourceChange";
         let operation = call.operation.filter(|_| is_change);
         let state = match (call.outcome, operation) {
-            (Some(outcome), _) => outcome,
-            (None, _) if call.role == Role::Bystander && !is_change => {
+            (None | Some(Outcome::Unchanged), _) if call.role == Role::Bystander && !is_change => {
                 return None;
             }
+            (Some(outcome), _) => outcome,
             (None, _) if !is_change => Outcome::Unchanged,
             (None, Some(Operation::Update | Operation::Delete)) => Outcome::MaybeChanged,
             (None, _) => Outcome::MaybeCreated,
@@ -102,12 +114,28 @@ impl Resource {
             _ => Involvement::Unknown,
         };
         let (type_name, action) = (Some(call.type_name.clone()?), action.map(str::to_owned));
-        Some(Self { address: None, type_name, action, involvement, state, id: None, count: 1 })
+        let mode = match call.kind {
+            Kind::Resource => None,
+            Kind::Data => Some("data".to_owned()),
+            Kind::Ephemeral => Some("ephemeral".to_owned()),
+            Kind::Config | Kind::Function | Kind::Other => return None,
+        };
+        Some(Self {
+            address: None,
+            type_name,
+            mode,
+            action,
+            involvement,
+            state,
+            id: None,
+            count: 1,
+        })
     }
 
     /// The address, with `NAME` for a name that is not known.
     pub fn label(&self) -> String {
-        let unnamed = || format!("{}.NAME", self.type_name.as_deref().unwrap_or("TYPE"));
+        let mode = self.mode.as_ref().map(|mode| format!("{mode}.")).unwrap_or_default();
+        let unnamed = || format!("{mode}{}.NAME", self.type_name.as_deref().unwrap_or("TYPE"));
         self.address.clone().unwrap_or_else(unnamed)
     }
 
@@ -123,7 +151,15 @@ impl Resource {
     }
 
     pub fn import(&self) -> Option<String> {
-        self.may_be_orphan().then(|| import_block(&self.label(), self.id.as_deref()))
+        // Some providers make the ID from the name, before they find that the name is taken.
+        let caution = match (&self.id, self.state) {
+            (None, _) | (_, Outcome::Created) => "",
+            _ => {
+                "# An object with this ID may be someone else's. Import it only if this run made it.\n"
+            }
+        };
+        let block = || caution.to_owned() + &import_block(&self.label(), self.id.as_deref());
+        self.may_be_orphan().then(block)
     }
 
     fn is_create(&self) -> bool {

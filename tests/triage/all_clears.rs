@@ -129,3 +129,17 @@ fn a_log_that_lacks_standard_error_is_pointed_out() {
     scratch.write("a.log", scratch.read("a.log") + "shop_basket.a: Creation complete after 1s\n");
     scratch.triage("a.log").passed().never_says("2>&1");
 }
+
+#[test]
+fn reports_behind_a_link_are_read() {
+    let scratch = Scratch::with("volume/.tfbrace/crashes/a.json", REPORT);
+    let links = "mkdir -p a b c/.tfbrace && ln -s ../volume a/unit && ln -s ../volume/.tfbrace b/.tfbrace \
+                 && ln -s ../../volume/.tfbrace/crashes c/.tfbrace/crashes && ln -s . volume/.tfbrace/crashes/loop";
+    scratch.shell(links).finish().passed();
+    for command in ["a", "b", "c", "."]
+        .map(|it| [format!("tfbrace triage {it}"), format!("cd {it} && tfbrace triage")])
+        .concat()
+    {
+        scratch.shell(&command).finish().exits(1).says("1 crash in 1 file");
+    }
+}

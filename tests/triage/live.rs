@@ -100,3 +100,35 @@ fn text_json_and_the_report_tell_the_same_of_a_run_in_another_folder_and_workspa
         }
     }
 }
+
+#[test]
+fn an_id_in_the_error_fills_the_import_block_and_a_recorded_object_needs_none() {
+    for ((cli, provider), option) in support::pairs().into_iter().zip(["-json", ""]) {
+        let mut project = Project::new(cli, provider, &object("a", ""));
+        let apply = |project: &Project| {
+            project
+                .write("apply.log", project.guarded(&format!("{APPLY} {option}")).failed().text());
+            project.tfbrace("triage apply.log .tfbrace --format json").exits(1).json()
+        };
+        project.set_env("FIXTURE_IDS", "early");
+        project.api.fault_once("created:a", "nil_map_write");
+        let found = apply(&project);
+        assert_eq!(only(found["groups"].as_array().unwrap().clone())["count"], 1);
+        let block = found["runs"][0]["resources"][0]["import"].as_str().unwrap();
+        assert!(block.contains("someone else's"), "{block}");
+        project.write("import.tf", block);
+        project.stock(APPLY).passed().says("1 imported, 0 added");
+
+        project.command("rm -r .tfbrace").finish().passed();
+        project.write("more.tf", object("b", ""));
+        project.set_env("FIXTURE_IDS", "assigned");
+        project.api.fault_once("identified", "nil_map_write");
+        let from_both = apply(&project);
+        assert_eq!(project.instances()["faulty_object.b"]["status"], "tainted");
+        for found in [from_both, project.tfbrace("triage --format json").json()] {
+            assert_eq!(found["safe_to_retry"], true);
+            let wanted = json!({"state": "recorded", "tainted": true, "import": null});
+            assert_has(&only(found["runs"][0]["resources"].as_array().unwrap().clone()), wanted);
+        }
+    }
+}

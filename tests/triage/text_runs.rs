@@ -268,3 +268,13 @@ fn json_output_is_read_within_a_loggers_records() {
     let run = only(json_of(&log)["runs"].as_array().unwrap().clone());
     assert_eq!(outcomes(&run), ["crashed faulty_object.a +", "unknown faulty_object.b +"]);
 }
+
+#[test]
+fn an_unknown_outcome_is_unsafe_only_where_it_may_be_a_creates() {
+    for (address, is_safe) in [("shop_basket.a", false), ("module.data.data.shop_price.a", true)] {
+        let found = json_of(&guarded_error(address, "culprit/unknown", ""));
+        assert_eq!(found["safe_to_retry"], is_safe, "{address}");
+    }
+    let shut_down = "Error: Outcome unknown\n\n  with shop_basket.a,\n\nIt was shut down.\nCode: bystander/unknown\n";
+    assert_has(&json_of(shut_down), json!({"groups": [], "safe_to_retry": false}));
+}

@@ -142,7 +142,7 @@ impl Crashes {
                     if let Some(bug) = self.record(fingerprint.to_owned(), line, details) {
                         bug.tally.reports.extend(report.map(str::to_owned));
                     }
-                } else if diagnostic.tells_of_guarded_crash()
+                } else if diagnostic.implies_guarded_crash()
                     && self.cut_errors.len() < MAX_CUT_ERRORS
                 {
                     self.cut_errors.push((line, details));

@@ -8,7 +8,7 @@ use super::own_error::{code_in, id_in, outcome_in_old_words, reference_in};
 use crate::crash::trace::rpc_name;
 use crate::crash::{Code, Outcome, Role};
 use crate::protocol::{CRASHED, NOT_SENT, OUTCOME_UNKNOWN};
-use crate::triage::address::resource_type;
+use crate::triage::address::{mode, resource_type};
 use crate::triage::occurrence::{ConfigLine, RootModule};
 
 pub(super) const NO_RESPONSE: &str = "Plugin did not respond";
@@ -90,6 +90,13 @@ impl Diagnostic {
         self.summary.starts_with(CRASHED) || self.summary.starts_with(OUTCOME_UNKNOWN)
     }
 
+    /// The same, but for a call that was open when tfbrace shut the provider down. That error is
+    /// whole, and names no crash.
+    pub fn implies_guarded_crash(&self) -> bool {
+        self.summary.starts_with(CRASHED)
+            || self.tells_of_guarded_crash() && code_in(&self.detail).is_none()
+    }
+
     /// What tfbrace says became of the call.
     pub fn outcome(&self) -> Option<Outcome> {
         let refused = || self.summary.starts_with(NOT_SENT).then_some(Outcome::NeverSent);
@@ -100,6 +107,7 @@ impl Diagnostic {
     /// Whether the call may have left an object that the state lacks, for all that the error says.
     pub fn may_be_of_create(&self) -> bool {
         match self.outcome() {
+            Some(Outcome::Unknown) => self.address.as_deref().is_none_or(|it| mode(it).is_none()),
             Some(outcome) => matches!(outcome, Outcome::Created | Outcome::MaybeCreated),
             None if self.tells_of_guarded_crash() => true,
             None => match self.kind() {

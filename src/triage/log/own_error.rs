@@ -98,6 +98,8 @@ fn cause_in(detail: &str) -> Option<String> {
         }
         cause.extend([" ", line]);
     }
+    // The built-in pack's words may follow, and a group has those already.
+    cause.truncate(cause.find(". ").unwrap_or(cause.len()));
     (!cause.starts_with("not known")).then(|| cause.trim_end_matches('.').to_owned())
 }
 

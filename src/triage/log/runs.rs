@@ -257,8 +257,10 @@ impl OpenRun {
             change.id = change.id.take().or_else(|| error.object_id());
         } else if kind != ErrorKind::Other {
             self.unaddressed_changes += usize::from(error.may_be_of_create());
-            self.unaddressed_creates +=
-                usize::from(error.may_be_of_create() && error.outcome().is_some());
+            self.unaddressed_creates += usize::from(matches!(
+                error.outcome(),
+                Some(Outcome::Created | Outcome::MaybeCreated)
+            ));
             if !self.unaddressed.contains(&kind) {
                 self.unaddressed.push(kind);
             }
@@ -293,12 +295,15 @@ impl OpenRun {
                 Some(ErrorKind::Refused) => Involvement::Refused,
                 _ => Involvement::Unknown,
             };
-            let state = change.state.unwrap_or(match change.action.as_deref() {
-                Some("update" | "delete") => Outcome::MaybeChanged,
-                Some("read" | "noop") => Outcome::Unchanged,
-                None if !change.may_create => Outcome::Unchanged,
-                _ => Outcome::MaybeCreated,
-            });
+            let is_in_doubt = |state: &Outcome| *state == Outcome::Unknown && change.may_create;
+            let state = change.state.filter(|state| !is_in_doubt(state)).unwrap_or(
+                match change.action.as_deref() {
+                    Some("update" | "delete") => Outcome::MaybeChanged,
+                    Some("read" | "noop") => Outcome::Unchanged,
+                    None if !change.may_create => Outcome::Unchanged,
+                    _ => Outcome::MaybeCreated,
+                },
+            );
             Some(Resource {
                 id: change.id,
                 ..Resource::at(address, change.action, involvement, state)
