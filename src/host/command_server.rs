@@ -103,10 +103,7 @@ impl Served {
             control.send(Status::Detached).await;
             self.outlast(remaining, !is_finished).await;
         }
-        if let Some(signal) = exit?.held_back {
-            platform::send_to_group(std::process::id(), signal);
-        }
-        Some(())
+        exit.map(drop)
     }
 
     async fn outlast_clis(&self, control: &mut Control) {

@@ -54,8 +54,6 @@ pub struct Exit {
     /// `None` if it died of a signal, or never started.
     pub code: Option<i32>,
     pub was_signalled: bool,
-    /// A signal to the whole process group that would have ended the providers.
-    pub held_back: Option<Signal>,
 }
 
 impl Exit {

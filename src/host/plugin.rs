@@ -17,6 +17,7 @@ use super::obstacles::step_aside;
 use super::plugin_server;
 use super::runtime::block_on;
 use super::server_handle::ServerHandle;
+use super::signals::send_to_providers;
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::Launch;
@@ -70,11 +71,7 @@ async fn attend(job: Job, env: &Environment) -> anyhow::Result<()> {
     }
     loop {
         tokio::select! {
-            signal = signals.next() => {
-                if signal == Signal::Interrupt {
-                    platform::send_to_group(server.pid, signal);
-                }
-            }
+            signal = signals.next() => send_to_providers(server.pid, signal),
             detached = server.control.receive::<Status>() => {
                 if detached.is_none() {
                     server.wait().await;

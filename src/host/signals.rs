@@ -12,7 +12,8 @@ use tokio::time::sleep;
 use super::command::not_started;
 use super::control::Exit;
 use super::group_probe::GroupSignalProbe;
-use crate::platform::{self, Signal, Signals, SuspendedTogether};
+use crate::platform::{self, Process, Signal, Signals, SuspendedTogether};
+use crate::workspace::package;
 
 /// `timeout`, `make` and some CI systems signal a process and its group one after the other.
 const BURST: Duration = Duration::from_millis(100);
@@ -25,7 +26,6 @@ pub struct SignalForwarder {
     /// The leader of the providers' process group.
     providers: Option<u32>,
     was_signalled: bool,
-    held_back: Option<Signal>,
 }
 
 /// Whom a signal was sent to.
@@ -42,10 +42,10 @@ impl SignalForwarder {
         // First, or the probe would inherit a signal that is ignored, as after `&` in a script.
         let signals = Signals::catch(&CAUGHT).context("cannot catch signals")?;
         let probe = GroupSignalProbe::start(None).ok();
-        Ok(Self { signals, probe, providers: None, was_signalled: false, held_back: None })
+        Ok(Self { signals, probe, providers: None, was_signalled: false })
     }
 
-    /// Ctrl-C also goes to this leader's group. Providers ignore it, and their subprocesses end.
+    /// A signal to tfbrace's group also goes to this leader's.
     pub fn include_providers(&mut self, leader: u32) {
         self.providers = Some(leader);
     }
@@ -105,8 +105,7 @@ impl SignalForwarder {
     }
 
     pub fn exit(&self, status: Option<&ExitStatus>) -> Exit {
-        let Self { was_signalled, held_back, .. } = *self;
-        Exit { code: status.and_then(ExitStatus::code), was_signalled, held_back }
+        Exit { code: status.and_then(ExitStatus::code), was_signalled: self.was_signalled }
     }
 
     async fn aim_of(&mut self, mut signal: Signal) -> Aim {
@@ -129,12 +128,10 @@ impl SignalForwarder {
             Signal::EnsureStopping if is_stopping || reached_group => Aim::Nobody,
             Signal::EnsureStopping => Aim::Alone(Signal::Terminate),
             _ if !reached_group => Aim::Alone(signal),
-            Signal::Interrupt => {
-                self.providers.iter().for_each(|leader| platform::send_to_group(*leader, signal));
+            _ => {
+                self.providers.iter().for_each(|leader| send_to_providers(*leader, signal));
                 Aim::Group(signal)
             }
-            // It would end the providers before the CLI has saved what they made.
-            _ => Aim::Group(*self.held_back.insert(signal)),
         }
     }
 }
@@ -145,6 +142,20 @@ pub fn spawn(mut command: Command) -> anyhow::Result<Child> {
     platform::with_first_limits(&mut command);
     let program = command.get_program().to_owned();
     Ok(tokio::process::Command::from(command).spawn().map_err(not_started(program))?)
+}
+
+/// Passes on a signal that the CLI's process group has had. Providers ignore Ctrl-C. Any other would
+/// end them before the CLI has saved what they made, so only their subprocesses get it.
+pub fn send_to_providers(server: u32, signal: Signal) {
+    if signal == Signal::Interrupt {
+        return platform::send_to_group(server, signal);
+    }
+    // The server's own child may be a script, with the real provider behind it.
+    let is_provider = |pid: &u32| {
+        Process::inspect(*pid).is_some_and(|it| package::type_of(&it.executable).is_some())
+    };
+    let subprocesses = platform::grandchildren_in_group(server).into_iter();
+    subprocesses.filter(|pid| !is_provider(pid)).for_each(|pid| platform::send(pid, signal));
 }
 
 /// `timeout` repeats a signal to its group, and the CLI would take that for a second Ctrl-C. The

@@ -122,6 +122,14 @@ pub fn kill_descendants(ancestor: u32) {
     }
 }
 
+/// The members of a process group, other than its leader and the leader's children.
+pub fn grandchildren_in_group(leader: u32) -> Vec<u32> {
+    let all = look(ProcessesToUpdate::All, basics());
+    let others = all.processes().values().filter(|it| it.parent() != Some(Pid::from_u32(leader)));
+    let ids = others.map(|process| process.pid().as_u32());
+    ids.filter(|pid| *pid != leader && system::is_in_group(*pid, leader)).collect()
+}
+
 fn basics() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().without_tasks()
 }

@@ -104,6 +104,10 @@ pub fn parent_id() -> Option<u32> {
 
 pub fn send_to_group(_leader: u32, _signal: Signal) {}
 
+pub fn is_in_group(_pid: u32, _leader: u32) -> bool {
+    false
+}
+
 pub fn leads_group() -> bool {
     false
 }

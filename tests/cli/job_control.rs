@@ -122,13 +122,14 @@ fn a_providers_subprocess_ends_with_a_job_that_is_killed() {
 }
 
 #[test]
-fn sigterm_to_the_job_reaches_what_a_provider_left_running() {
-    let project = Project::new(Cli::tofu(), Provider::faulty(6), &object("a", ""));
-    project.write("leave.sh", "sleep 1000 &");
-    project.api.fault("created:a", "sh:leave.sh,mark:left,await_stop");
-    let apply = project.guarded_command("apply -auto-approve").spawn();
-    project.api.wait_for("left", 1);
-    apply.signal_group(Signal::TERM);
-    apply.finish().says("Interrupt received").never_says("tfbrace:");
-    project.leaves_no_process();
+fn sigterm_to_the_job_ends_a_providers_subprocess_but_not_the_provider() {
+    for way in [RUN, INSTALLED] {
+        let project = Project::new(Cli::tofu(), Provider::faulty(6), &object("a", ""));
+        with_subprocess(&project);
+        let apply = project.command(&format!("sh -c '{way} apply -auto-approve'")).spawn();
+        subprocess(&project);
+        apply.signal_group(Signal::TERM);
+        apply.finish().says("signal: terminated").never_says("Provider crashed");
+        project.leaves_no_process();
+    }
 }

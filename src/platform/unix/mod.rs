@@ -18,7 +18,8 @@ use rustix::process;
 pub use self::decoy::Decoy;
 use self::signals::native;
 pub use self::signals::{
-    Signals, SuspendedTogether, has_split_off, keep_exit_statuses, leads_group, send, send_to_group,
+    Signals, SuspendedTogether, has_split_off, is_in_group, keep_exit_statuses, leads_group, send,
+    send_to_group,
 };
 pub use self::socket::{LastingPath, Listener, connect, connect_to_child, connect_to_parent};
 pub use self::start::{

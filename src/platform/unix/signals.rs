@@ -42,18 +42,23 @@ fn send_native_to_group(leader: u32, signal: process::Signal) {
     let _ = leader.map(|pid| process::kill_process_group(pid, signal));
 }
 
+pub fn is_in_group(pid: u32, leader: u32) -> bool {
+    // A kernel thread is in group 0, which rustix cannot return.
+    // SAFETY: the call takes and returns plain numbers.
+    unsafe { libc::getpgid(pid.cast_signed()) == leader.cast_signed() }
+}
+
 pub fn leads_group() -> bool {
-    process::getpgrp() == process::getpid()
+    is_in_group(std::process::id(), std::process::id())
 }
 
 /// Whether this process leads its group, and its `child` has since made one of its own in the same
 /// session. Had the child been started in this one's place, that would have changed nothing.
 pub fn has_split_off(child: u32) -> bool {
     leads_group()
-        && native_pid(child).is_some_and(|child| {
-            process::getpgid(Some(child)) == Ok(child)
-                && process::getsid(Some(child)) == process::getsid(None)
-        })
+        && is_in_group(child, child)
+        // SAFETY: the calls take and return plain numbers.
+        && unsafe { libc::getsid(child.cast_signed()) == libc::getsid(0) }
 }
 
 /// While SIGCHLD is ignored, the kernel throws away the exit status of every child.
