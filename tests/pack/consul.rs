@@ -42,6 +42,31 @@ fn an_empty_target_of_a_query_is_dropped() {
 
 #[test]
 #[ignore = "run by make test-field"]
+fn an_update_of_a_query_is_edited_only_where_it_would_crash() {
+    let (east, west) = (r#"targets { peer = "east" }"#, r#"targets { peer = "west" }"#);
+    let near = |near: &str, targets: &[&str]| {
+        query(&format!("near = {near:?}; failover {{ {} }}", targets.join("; ")))
+    };
+    let empty = "targets {}";
+    CONSUL.is_left_alone(&[
+        &near("a", &[east, west]),
+        &near("a", &[east, empty]),
+        &near("b", &[east, empty]),
+        &near("b", &[empty, west]),
+        &near("b", &[empty]),
+        &near("b", &[west]),
+    ]);
+    CONSUL.is_repaired_in_updates(&[
+        [&near("a", &[east]), &near("a", &[east])],
+        [&near("b", &[east, empty]), &near("b", &[east])],
+        [&near("c", &[east, empty]), &near("c", &[east])],
+        [&near("c", &[east, empty, empty]), &near("c", &[east])],
+        [&near("c", &[east, west, empty]), &near("c", &[east, west])],
+    ]);
+}
+
+#[test]
+#[ignore = "run by make test-field"]
 fn an_empty_name_in_a_query_is_refused() {
     for body in [r#"failover { datacenters = ["dc2", ""] }"#, r#"ignore_check_ids = [""]"#] {
         CONSUL.is_refused(&query(body), "preparedQueryDefinitionFromResourceData", "compact()");
@@ -60,6 +85,11 @@ fn an_empty_target_of_a_resolver_is_dropped() {
         resource("consul_config_entry_service_resolver", &body)
     };
     CONSUL.is_repaired(&resolver("targets {}"), "ResolverFailoverSetHash", &resolver(""));
+    let [none, named, blank, empty] =
+        ["", r#"targets { peer = "east" }"#, r#"targets { peer = "" }"#, "targets {}"]
+            .map(resolver);
+    CONSUL.is_left_alone(&[&blank, &blank, &named, &blank, &none]);
+    CONSUL.is_repaired_in_updates(&[[&named, &named], [&empty, &none], [&named, &named]]);
 }
 
 #[test]

@@ -42,7 +42,11 @@ fn empty_partitioning_options_are_dropped() {
     let google = GOOGLE.at("7.4.0");
     let empty = table(URI, "hive_partitioning_options {}");
     google.is_repaired(&empty, "expandHivePartitioningOptions", &table(URI, ""));
-    google.is_left_alone(&[&table(URI, r#"hive_partitioning_options { mode = "AUTO" }"#), &empty]);
+    let set = table(URI, r#"hive_partitioning_options { mode = "AUTO" }"#);
+    let moved = table(r#""gs://other/*""#, "hive_partitioning_options {}");
+    google.is_left_alone(&[&set, &empty, &moved]);
+    let (plain, other) = (table(URI, ""), table(r#""gs://other/*""#, ""));
+    google.is_repaired_in_updates(&[[&plain, &plain], [&moved, &other], [&empty, &plain]]);
 }
 
 #[test]

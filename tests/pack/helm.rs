@@ -17,6 +17,7 @@ fn an_empty_template_name_is_dropped() {
         data("helm_template", &format!(r#"name = "app"; chart = "./chart"; show_only = [{names}]"#))
     };
     HELM.is_repaired(&template(r#""""#), "dataTemplateRead", &template(""));
+    HELM.is_left_alone(&[&template(r#""""#).replace("name =", "count = 0; name =")]);
 }
 
 #[test]

@@ -32,6 +32,29 @@ fn an_empty_ingress_rule_is_dropped() {
 
 #[test]
 #[ignore = "run by make test-field"]
+fn an_update_of_an_ingress_is_edited_only_where_it_would_crash() {
+    let ingress = |class: &str, rules: &[&str]| {
+        object("ingress_v1", &format!("ingress_class_name = {class:?}; {}", rules.join("; ")))
+    };
+    let (other, empty) = (r#"rule { host = "b.example.test" }"#, "rule {}");
+    KUBERNETES.is_left_alone(&[
+        &ingress("a", &[RULE, other]),
+        &ingress("a", &[RULE, empty]),
+        &ingress("b", &[RULE, empty]),
+        &ingress("b", &[empty, other]),
+        &ingress("b", &[]),
+        &ingress("b", &[empty, empty]),
+    ]);
+    KUBERNETES.is_repaired_in_updates(&[
+        [&ingress("a", &[RULE]), &ingress("a", &[RULE])],
+        [&ingress("b", &[RULE, empty]), &ingress("b", &[RULE])],
+        [&ingress("c", &[RULE, empty]), &ingress("c", &[RULE])],
+        [&ingress("c", &[empty, other, empty]), &ingress("c", &[other])],
+    ]);
+}
+
+#[test]
+#[ignore = "run by make test-field"]
 fn an_empty_first_ingress_rule_is_refused() {
     let ingress = object("ingress_v1", &format!("rule {{}}; {RULE}"));
     let project = KUBERNETES.project(&ingress);
@@ -46,7 +69,7 @@ fn an_empty_first_ingress_rule_is_refused() {
 #[ignore = "run by make test-field"]
 fn an_empty_block_of_a_quota_is_refused() {
     for (kubernetes, kind) in ends().into_iter().zip(["resource_quota", "resource_quota_v1"]) {
-        for spec in ["", r#"hard = { pods = "1" }; scope_selector {}"#] {
+        for spec in ["", "hard = {}; scopes = []", r#"hard = { pods = "1" }; scope_selector {}"#] {
             kubernetes.is_refused(&object(kind, spec), "expandResourceQuota", "this empty block");
         }
     }
@@ -56,7 +79,9 @@ fn an_empty_block_of_a_quota_is_refused() {
 #[ignore = "run by make test-field"]
 fn an_empty_limit_is_refused() {
     for (kubernetes, kind) in ends().into_iter().zip(["limit_range", "limit_range_v1"]) {
-        kubernetes.is_refused(&object(kind, "limit {}"), "expandLimitRangeSpec", "an empty limit");
+        for limit in ["limit {}", r#"limit { type = ""; default_request = {}; max = {} }"#] {
+            kubernetes.is_refused(&object(kind, limit), "expandLimitRangeSpec", "an empty limit");
+        }
     }
 }
 
@@ -114,7 +139,11 @@ fn is_refused_in_any_container(bodies: [&str; 2], function: &str, message: &str)
 #[test]
 #[ignore = "run by make test-field"]
 fn an_empty_env_from_is_refused() {
-    is_refused_in_any_container(["env_from {}"; 2], "expandContainerEnvFrom", "an empty env_from");
+    is_refused_in_any_container(
+        ["env_from {}", r#"env_from { prefix = "" }"#],
+        "expandContainerEnvFrom",
+        "an empty env_from",
+    );
 }
 
 #[test]

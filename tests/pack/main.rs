@@ -8,6 +8,7 @@ mod mocks;
 mod support;
 
 mod listing;
+mod only_new;
 mod release;
 
 mod aws;

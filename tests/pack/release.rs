@@ -3,10 +3,13 @@
 //! Configurations are written on one line: `; `, and a space inside a brace, stand for line breaks.
 
 use serde_json::Value;
+use tfbrace::crash::trace::Trace;
+use tfbrace::protocol::Operation;
+use tfbrace::rules::Rules;
 
 use crate::support::{Api, Cli, Outcome, Project, Provider};
 
-const APPLY: &str = "apply -auto-approve";
+const APPLY: &str = "apply -auto-approve -no-color";
 
 #[derive(Clone, Copy)]
 pub struct Release {
@@ -54,13 +57,21 @@ impl Release {
         project
     }
 
-    /// The stock provider crashes in `function`, and `triage` knows the crash from its log.
+    /// The stock provider crashes in `function`, and `triage` knows the crash from its log. If the
+    /// pack says that the crash comes before the API, nothing was written.
     #[track_caller]
     fn crashes(self, config: &str, function: &str) {
         let project = self.project(config);
         let crash = project.stock(APPLY).failed().says("plugin crashed!").says(function);
         project.write("crash.log", crash.text());
         project.tfbrace("triage crash.log").says("https://github.com/");
+
+        let trace = Trace::parse(&crash.text()).unwrap();
+        let functions: Vec<_> = trace.frames.iter().map(|frame| frame.short_function()).collect();
+        let pack = Rules::builtin().for_provider(self.source, Some(self.version));
+        let known = pack.known_crashes(None, &trace.message, &functions).remove(0);
+        assert!(known.prevention.is_some(), "the advice and its rule differ in `upstream`");
+        assert!(!known.is_before_api(Operation::Create) || writes(&project).is_empty());
     }
 
     /// The stock provider crashes in `function`, and the pack refuses at plan with `message`.
@@ -87,16 +98,46 @@ impl Release {
         project
     }
 
-    /// Applied in turn, the configurations do the same with the pack as without it.
+    /// Applied in turn, the configurations plan and do the same with the pack as without it.
     #[track_caller]
     pub fn is_left_alone(self, configs: &[&str]) {
         let (project, control) = (self.project(""), self.project(""));
         for config in configs {
             project.configure(&self.module(config));
             control.configure(&self.module(config));
-            let warnings = control.stock(APPLY).passed().count("Warning:");
-            project.guarded(APPLY).passed().says_times(warnings, "Warning:");
-            assert_eq!(writes(&project), writes(&control));
+            let (stock, guarded) = (control.stock(APPLY).passed(), project.guarded(APPLY).passed());
+            let plan = |run: &Outcome| -> Vec<String> {
+                let lines = run.stdout.lines().map(str::trim_start);
+                let changes = lines.filter(|line| line.starts_with(['+', '-', '~']));
+                // Values differ between the projects where they are random.
+                changes.map(|line| line.split('=').next().unwrap().to_owned()).collect()
+            };
+            assert_eq!(plan(&guarded), plan(&stock), "{config}");
+            guarded.says_times(stock.count("Warning:"), "Warning:");
+            assert_eq!(writes(&project), writes(&control), "{config}");
+        }
+    }
+
+    /// Each step is a configuration and the same without what is empty. From the first step, which
+    /// needs no edit, to the second, the stock provider crashes. With the pack, the API gets at each
+    /// step what the cleaned configuration would send it, and the next plan is empty.
+    #[track_caller]
+    pub fn is_repaired_in_updates(self, steps: &[[&str; 2]]) {
+        let [project, control, crashing] = [(); 3].map(|()| self.project(""));
+        for ([config, _], code) in steps.iter().zip([0, 1]) {
+            crashing.configure(&self.module(config));
+            crashing
+                .stock(APPLY)
+                .exits(code)
+                .says(["Apply complete", "plugin crashed!"][code as usize]);
+        }
+        for [config, cleaned] in steps {
+            project.configure(&self.module(config));
+            control.configure(&self.module(cleaned));
+            project.guarded(APPLY).passed();
+            control.stock(APPLY).passed();
+            assert_eq!(writes(&project), writes(&control), "{config}");
+            project.guarded("plan -detailed-exitcode").passed();
         }
     }
 }

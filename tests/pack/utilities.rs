@@ -22,6 +22,10 @@ fn an_empty_argument_of_an_external_program_is_dropped() {
         external.is_repaired(&counting(r#""", "a""#), "dataSourceRead", &counting(r#""a""#));
     assert_eq!(project.output("n"), "1");
     external.is_refused(&data("external", r#"program = [""]"#), "dataSourceRead", "program to run");
+    // The CLI validates a block that has no instance, but never reads it.
+    for program in [r#"[""]"#, r#"["sh", ""]"#] {
+        external.is_left_alone(&[&data("external", &format!("count = 0; program = {program}"))]);
+    }
 }
 
 #[test]

@@ -60,17 +60,19 @@ const TUNABLE: Release = Release {
     ..VAULT
 };
 
+const MOUNTS: [(&str, &str); 3] = [
+    ("vault_auth_backend", r#"type = "userpass""#),
+    ("vault_github_auth_backend", r#"organization = "acme""#),
+    ("vault_jwt_auth_backend", r#"jwks_url = "https://id.example.test/keys""#),
+];
+
 #[test]
 #[ignore = "run by make test-field"]
 fn an_empty_tune_block_is_dropped() {
-    for (kind, body) in [
-        ("vault_auth_backend", r#"type = "userpass""#),
-        ("vault_github_auth_backend", r#"organization = "acme""#),
-        ("vault_jwt_auth_backend", r#"jwks_url = "https://id.example.test/keys""#),
-    ] {
+    for (kind, body) in MOUNTS {
         let with = resource(kind, &format!("{body}; tune {{ default_lease_ttl = null }}"));
         let project = TUNABLE.is_repaired(&with, "expandAuthMethodTune", &resource(kind, body));
-        project.stock("plan").passed();
+        project.stock("plan -detailed-exitcode").passed();
     }
 }
 
@@ -82,6 +84,22 @@ fn a_tune_block_that_clears_settings_is_left_alone() {
     let headers = |name| mount(format!("tune {{ allowed_response_headers = [{name:?}] }}"));
     TUNABLE.is_left_alone(&[&headers("")]);
     TUNABLE.is_left_alone(&[&headers("X-Id"), &mount("tune {}".into())]);
+}
+
+#[test]
+#[ignore = "run by make test-field"]
+fn tune_settings_that_are_set_and_then_nulled_are_left_alone() {
+    for (kind, body) in MOUNTS {
+        let mount = |more: &str| resource(kind, &format!("{body}; {more}"));
+        let set = mount(r#"tune { default_lease_ttl = "1h"; token_type = "batch" }"#);
+        let nulled = "tune { default_lease_ttl = null; token_type = null }";
+        let described = mount(&format!(r#"description = "new"; {nulled}"#));
+        let (nulled, removed) = (mount(nulled), mount(""));
+        TUNABLE.is_left_alone(&[&set, &nulled, &nulled, &described, &removed]);
+    }
+    // A refresh gives every mount a block, so an empty one that comes later is not new.
+    let mount = |tune| resource(MOUNTS[0].0, &format!("{}; {tune}", MOUNTS[0].1));
+    TUNABLE.is_left_alone(&[&mount(""), &mount("tune {}"), &mount("tune = []")]);
 }
 
 #[test]
@@ -155,6 +173,10 @@ fn an_empty_domain_of_a_pki_role_is_dropped() {
     for (with, without) in [(r#""", "a.test""#, r#""a.test""#), (r#""""#, "")] {
         vault.is_repaired(&role(with), "pkiSecretBackendRoleCreate", &role(without));
     }
+    let [one, two, emptied, moved, blank] =
+        [r#""a""#, r#""a", "b""#, r#""a", """#, r#""", "c""#, r#""""#].map(role);
+    vault.is_left_alone(&[&two, &emptied, &emptied, &moved, &blank, &role("")]);
+    vault.is_repaired_in_updates(&[[&one, &one], [&role(r#""b", """#), &role(r#""b""#)]]);
 }
 
 #[test]

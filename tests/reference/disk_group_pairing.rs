@@ -28,7 +28,10 @@ fn cluster(name: &str, groups: &str) -> String {
 
 /// A cluster named "a" with these groups. The API lists groups by the name of their cache disk.
 fn created(cli: Cli, groups: &str) -> Project {
-    let provider = Provider::fixture("reference/vsphere", "hashicorp/vsphere", "2.2.0");
+    created_by(Provider::fixture("reference/vsphere", "hashicorp/vsphere", "2.2.0"), cli, groups)
+}
+
+fn created_by(provider: Provider, cli: Cli, groups: &str) -> Project {
     let project = Project::new(cli, provider, &cluster("a", groups));
     let hosts = Mutex::new(BTreeMap::<String, BTreeSet<String>>::new());
     project.api.route(move |_, request| {
@@ -140,7 +143,7 @@ fn the_groups_stay_in_the_state_when_the_reply_lacks_them() {
 fn a_change_that_would_go_wrong_is_refused_before_any_write() {
     let changes: [(_, &[_]); 3] = [
         ("A B C", &["A B C D", "A B", "A B12 C", "C A B D", "B"]),
-        ("A B", &["A B C"]),
+        ("A B", &["A B C", "A12 B", "A B2"]),
         ("A12", &["B A12", "A13", "A3", "A134"]),
     ];
     for (before, afters) in changes {
@@ -183,6 +186,59 @@ fn a_change_that_works_passes_untouched() {
         project.configure(&cluster("a", groups));
         project.guarded(APPLY).passed().never_says("Warning");
         assert_eq!(disk_calls(&project), calls, "to {groups}");
+    }
+}
+
+#[test]
+fn a_change_that_keeps_the_first_and_the_last_group_does_what_it_does_without_the_pack() {
+    let changes: [(_, _, &[_]); 6] = [
+        ("A B", "A B12", &["initialize B2"]),
+        ("A B12", "A B", &["remove B2"]),
+        ("A B", "B12 A", &["initialize B2"]),
+        ("A C", "A B C", &["initialize B1"]),
+        ("A B C", "A C", &["remove B1"]),
+        ("A B", "A B", &[]),
+    ];
+    for (before, after, calls) in changes {
+        for run in [Project::stock, Project::guarded] {
+            let project = created(Cli::terraform(), before);
+            project.configure(&cluster("renamed", after));
+            run(&project, APPLY).passed().never_says("skip_unchanged");
+            assert_eq!(disk_calls(&project), calls, "from {before} to {after}");
+        }
+    }
+}
+
+#[test]
+fn a_group_that_two_hosts_name_alike_may_be_listed_once() {
+    let project = created(Cli::terraform(), "A");
+    let group = json!({"cache": "A", "storage": ["A1"]});
+    project.api.reply("GET", "/vsan", 200, json!([group, group]));
+    project.stock(APPLY).passed();
+    project.guarded(APPLY).passed();
+    assert_eq!(disk_calls(&project), [""; 0]);
+}
+
+#[test]
+fn in_the_fixed_releases_only_the_order_is_ignored() {
+    for (cli, version) in Cli::both().into_iter().zip(["2.3.0", "2.16.1"]) {
+        let provider = Provider::fixture("reference/vsphere/fixed", "vmware/vsphere", version);
+        let [project, control] =
+            [(); 2].map(|()| created_by(provider.clone(), cli.clone(), "C A B"));
+        control.stock(APPLY).passed();
+        control.stock(EMPTY_PLAN).exits(2);
+        project.guarded(EMPTY_PLAN).passed();
+
+        for groups in ["C A B", "B C A", "D C A B", "C12 D A B", "D B", "B2 D"] {
+            project.configure(&cluster(groups, groups));
+            control.configure(&cluster(groups, groups));
+            project.guarded(APPLY).passed();
+            control.stock(APPLY).passed();
+            let [ours, theirs] = [&project, &control].map(|it| BTreeSet::from_iter(disk_calls(it)));
+            assert_eq!(ours, theirs, "to {groups}");
+            project.guarded(EMPTY_PLAN).passed();
+        }
+        assert_eq!(saved_groups(&project), "BD");
     }
 }
 

@@ -4,6 +4,8 @@ provider "hashicorp/consul" {
   resource "consul_prepared_query" {
     drop_empty "failover.targets" {
       versions = ">= 2.18.0"
+      on       = ["create", "update"]
+      only_new = true
       reason   = "A target with no peer and no datacenter names no other place to fail over to."
       upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_prepared_query.go#L374"
     }
@@ -20,6 +22,11 @@ provider "hashicorp/consul" {
   resource "consul_config_entry_service_resolver" {
     drop_empty "failover.targets" {
       versions = ">= 2.19.0"
+      # In a set, a block is nil only if it has no value at all. One that holds "" works.
+      when = anytrue([
+        for it in flatten([prior.failover[*].targets, config.failover[*].targets]) :
+        distinct([it.datacenter, it.namespace, it.partition, it.peer, it.service, it.service_subset]) == [null]
+      ])
       reason   = "A target with no setting names no other service or place to fail over to."
       upstream = "https://github.com/hashicorp/terraform-provider-consul/blob/v2.23.0/consul/resource_consul_config_entry_service_resolver.go#L359"
     }

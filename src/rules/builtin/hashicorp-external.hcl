@@ -3,7 +3,6 @@ provider "hashicorp/external" {
 
   data "external" {
     reject "program" {
-      on       = ["validate", "read"]
       when     = length(value) > 0 && alltrue([for word in value : empty(word)])
       message  = "The provider crashes on a program of empty strings. Name the program to run."
       reason   = "The upstream fix refuses this too."
@@ -12,6 +11,7 @@ provider "hashicorp/external" {
     }
 
     drop_empty "program" {
+      on       = ["read"]
       reason   = "The upstream fix skips empty arguments too."
       upstream = "https://github.com/hashicorp/terraform-provider-external/issues/110"
       fixed_in = "2.2.1"

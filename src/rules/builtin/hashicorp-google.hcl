@@ -4,8 +4,8 @@ provider "hashicorp/google" {
   resource "google_bigquery_table" {
     drop_empty "external_data_configuration.hive_partitioning_options" {
       versions = "< 7.28.0"
-      # Emptying a block that had settings does not crash.
-      when     = empty(prior.external_data_configuration[0].hive_partitioning_options[0])
+      on       = ["create", "update"]
+      only_new = true
       reason   = "The upstream fix sends no partitioning options for an empty block too."
       upstream = "https://github.com/hashicorp/terraform-provider-google/pull/26846"
       fixed_in = "7.28.0"

@@ -2,6 +2,7 @@ provider "hashicorp/helm" {
   data "helm_template" {
     drop_empty "show_only" {
       versions    = ">= 2.2.0, < 2.7.0"
+      on          = ["read"]
       allow_empty = true
       reason      = "The upstream fix skips empty strings too, and shows every template when none is left."
       upstream    = "https://github.com/hashicorp/terraform-provider-helm/pull/950"

@@ -4,8 +4,10 @@ provider "hashicorp/kubernetes" {
   resource "kubernetes_ingress_v1" {
     drop_empty "spec.rule" {
       versions = ">= 2.9.0"
-      # An empty first rule does not crash: the provider then sends no rule at all.
-      when     = !empty(planned.spec[0].rule[0])
+      on       = ["create", "update"]
+      only_new = true
+      # A new, empty first rule does not crash: the provider then sends no rule at all.
+      when     = !empty(planned.spec[0].rule[0]) || length(prior.spec[0].rule) > 0
       reason   = "A rule with no host and no path routes nothing: its requests go to the default backend with or without it."
       upstream = "https://github.com/hashicorp/terraform-provider-kubernetes/blob/v2.38.0/kubernetes/structure_ingress_spec_v1.go#L143"
     }

@@ -20,13 +20,8 @@ provider "hashicorp/vault" {
   resource "vault_auth_backend" "vault_github_auth_backend" "vault_jwt_auth_backend" {
     drop_empty "tune" {
       versions = ">= 5.4.0"
-      # On a mount that has such lists, an empty block does not crash, and clears them.
-      when = alltrue([
-        for list in [
-          prior.tune[0].allowed_response_headers, prior.tune[0].passthrough_request_headers,
-          prior.tune[0].audit_non_hmac_request_keys, prior.tune[0].audit_non_hmac_response_keys,
-        ] : length(list) == 0
-      ])
+      on       = ["create", "update"]
+      only_new = true
       reason   = "A tune block with no setting tunes nothing. The crash comes after the mount is made, and orphans it."
       upstream = "https://github.com/hashicorp/terraform-provider-vault/issues/2973"
     }
@@ -76,6 +71,8 @@ provider "hashicorp/vault" {
   resource "vault_pki_secret_backend_role" {
     drop_empty "allowed_domains" {
       versions    = "< 3.21.0"
+      on          = ["create", "update"]
+      only_new    = true
       allow_empty = true
       reason      = "The upstream fix leaves out empty strings too, and an empty list allows no domain."
       upstream    = "https://github.com/hashicorp/terraform-provider-vault/pull/2036"

@@ -13,12 +13,15 @@ provider "hashicorp/vsphere" "vmware/vsphere" {
     }
 
     skip_unchanged "vsan_disk_group" {
+      when      = length(prior.vsan_disk_group) > 2
       any_order = true
       reason    = "The upstream fix makes no disk call for unchanged groups either. This version may remove one."
       upstream  = "https://github.com/hashicorp/terraform-provider-vsphere/issues/1205"
       fixed_in  = "2.3.0"
     }
 
+    # The stale indexes do no harm if only the first group stays. Nor do they if, of at most three,
+    # the first stays unchanged and the last stays too, each at an end of the list.
     reject "vsan_disk_group" {
       on = ["update"]
       when = (
@@ -26,18 +29,29 @@ provider "hashicorp/vsphere" "vmware/vsphere" {
         anytrue([
           for cache in setintersection(prior.vsan_disk_group[*].cache, value[*].cache) :
           cache != prior.vsan_disk_group[0].cache || cache != value[0].cache
-        ])
+        ]) &&
+        !(
+          length(prior.vsan_disk_group) <= 3 &&
+          length(setintersection(prior.vsan_disk_group[*].cache, value[*].cache)) == 2 &&
+          length(distinct(prior.vsan_disk_group[*].cache)) == length(prior.vsan_disk_group) &&
+          anytrue([
+            for last in [prior.vsan_disk_group[length(prior.vsan_disk_group) - 1].cache] :
+            (value[0] == prior.vsan_disk_group[0] && value[length(value) - 1].cache == last) ||
+            (length(value) == 2 && value[1] == prior.vsan_disk_group[0] && value[0].cache == last)
+          ])
+        )
       )
-      message  = "This version can change disk groups only if the one group that stays is first before and after. Otherwise it may crash, remove a group that should stay, or add nothing. Upgrade to 2.3.0 or later."
+      message  = "This version pairs the old and new disk groups wrongly in this change. It may crash, remove a group that should stay, or add nothing. Upgrade to 2.3.0 or later."
       reason   = "No order of the groups makes the provider pair them correctly."
       upstream = "https://github.com/hashicorp/terraform-provider-vsphere/issues/1205"
       fixed_in = "2.3.0"
     }
 
-    # Hosts may name their disks alike, and the provider lists the groups of every host.
+    # Hosts may name their disks alike, and the provider lists the groups of every host. If two
+    # hosts have the one group that is listed, it makes no disk call.
     reject "vsan_disk_group" {
       on = ["update"]
-      when = anytrue([
+      when = !(length(value) == 1 && prior.vsan_disk_group == [value[0], value[0]]) && anytrue([
         for cache in setintersection(prior.vsan_disk_group[*].cache, value[*].cache) :
         length([for old in prior.vsan_disk_group : 1 if old.cache == cache]) != length([for new in value : 1 if new.cache == cache])
       ])
@@ -49,11 +63,13 @@ provider "hashicorp/vsphere" "vmware/vsphere" {
 
     reject "vsan_disk_group" {
       on = ["update"]
-      when = (
-        prior.vsan_disk_group[0].cache == value[0].cache &&
-        length(setsubtract(prior.vsan_disk_group[0].storage, value[0].storage)) > 0 &&
-        length(setsubtract(value[0].storage, prior.vsan_disk_group[0].storage)) > 0
-      )
+      when = anytrue([
+        for new in setsubtract(value, prior.vsan_disk_group) : anytrue([
+          for old in prior.vsan_disk_group :
+          old.cache == new.cache &&
+          length(setsubtract(old.storage, new.storage)) > 0 && length(setsubtract(new.storage, old.storage)) > 0
+        ])
+      ])
       message  = "This version ignores or misapplies a swap of disks within a group. Add the new disk in one apply and remove the old one in the next, or upgrade to 2.3.0 or later."
       reason   = "The provider compares only the number of disks."
       upstream = "https://github.com/hashicorp/terraform-provider-vsphere/issues/1205"
@@ -81,6 +97,20 @@ provider "hashicorp/vsphere" "vmware/vsphere" {
       reason   = "The disk groups became a set, which the provider still asserts to be a list."
       upstream = "https://github.com/hashicorp/terraform-provider-vsphere/blob/v2.1.0/vsphere/resource_vsphere_compute_cluster.go#L1264"
       fixed_in = "2.1.1"
+    }
+  }
+}
+
+# From 2.3.0 an update compares the groups as sets, so their order no longer reaches the hosts. A
+# refresh still lists them in the hosts' order, and any other order shows as a change for ever.
+provider "hashicorp/vsphere" "vmware/vsphere" {
+  versions = ">= 2.3.0, <= 2.16.1"
+
+  resource "vsphere_compute_cluster" {
+    unordered "vsan_disk_group" {
+      on       = ["plan", "update", "read"]
+      reason   = "The order of disk groups means nothing to vSAN, and the provider makes no disk call for it."
+      upstream = "https://github.com/hashicorp/terraform-provider-vsphere/issues/1205"
     }
   }
 }

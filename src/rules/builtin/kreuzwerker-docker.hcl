@@ -5,6 +5,7 @@ provider "kreuzwerker/docker" {
     drop_empty "ssh_opts" {
       # Later versions have the same line, but an SDK that no longer reads "" as nil there.
       versions    = ">= 2.16.0, < 3.3.0"
+      on          = ["configure"]
       allow_empty = true
       reason      = "An empty string is no option of ssh, and no options is the default."
       upstream    = "https://github.com/kreuzwerker/terraform-provider-docker/blob/v3.0.2/internal/provider/provider.go#L178"

@@ -1,4 +1,3 @@
-# Only a block that is new reads as nil. Once it is in the state, the provider copes with it.
 provider "OpenNebula/opennebula" {
   versions = ">= 0.4.0, <= 1.5.0"
 
@@ -6,6 +5,7 @@ provider "OpenNebula/opennebula" {
     drop_empty "cpumodel" {
       versions = "< 1.4.1"
       on       = ["create"]
+      only_new = true
       reason   = "The upstream fix sends no CPU model for an empty one too."
       upstream = "https://github.com/OpenNebula/terraform-provider-opennebula/issues/530"
       fixed_in = "1.4.1"
@@ -16,6 +16,7 @@ provider "OpenNebula/opennebula" {
     drop_empty "cpumodel" {
       versions = ">= 0.5.0, < 1.4.1"
       on       = ["create"]
+      only_new = true
       reason   = "The upstream fix sends no CPU model for an empty one too."
       upstream = "https://github.com/OpenNebula/terraform-provider-opennebula/issues/530"
       fixed_in = "1.4.1"
@@ -26,7 +27,7 @@ provider "OpenNebula/opennebula" {
     drop_empty "cpumodel" {
       versions = ">= 0.5.0"
       on       = ["update"]
-      when     = length(prior.cpumodel) == 0
+      only_new = true
       reason   = "The template had no CPU model, and an empty one asks for none."
       upstream = "https://github.com/OpenNebula/terraform-provider-opennebula/blob/v1.5.0/opennebula/resource_opennebula_template.go#L721"
     }
@@ -36,7 +37,7 @@ provider "OpenNebula/opennebula" {
     drop_empty "cpumodel" {
       versions = ">= 1.4.0"
       on       = ["update"]
-      when     = length(prior.cpumodel) == 0
+      only_new = true
       reason   = "The VM had no CPU model of its own, and an empty one asks for none."
       upstream = "https://github.com/OpenNebula/terraform-provider-opennebula/blob/v1.5.0/opennebula/resource_opennebula_virtual_machine.go#L2151"
     }

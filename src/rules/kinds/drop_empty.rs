@@ -15,11 +15,14 @@ use crate::value::{Nesting, Type, Value};
 pub const KIND: RuleKind = RuleKind {
     // A block may be empty only once the blocks inside it are gone.
     is_inside_out: true,
-    ..RuleKind::new("drop_empty", &["on", "when", "quiet", "allow_empty"])
+    ..RuleKind::new("drop_empty", &["on", "when", "quiet", "allow_empty", "only_new"])
 };
 
 pub fn parse(settings: &Settings) -> Result<impl Edit + use<>, RuleError> {
-    Ok(DropEmpty { allow_empty: settings.flag("allow_empty")? })
+    Ok(DropEmpty {
+        allow_empty: settings.flag("allow_empty")?,
+        only_new: settings.flag("only_new")?,
+    })
 }
 
 const LEFT_EMPTY: &str = "Every value here is null or \"\", so none would be left, and to many APIs \
@@ -29,6 +32,8 @@ const LEFT_EMPTY: &str = "Every value here is null or \"\", so none would be lef
 #[derive(Debug, PartialEq)]
 struct DropEmpty {
     allow_empty: bool,
+    /// Edit a list only where SDKv2 would read one of its elements as nil.
+    only_new: bool,
 }
 
 impl DropEmpty {
@@ -46,6 +51,9 @@ impl Edit for DropEmpty {
     fn fit(&self, target: Target) -> Result<(), Mistake> {
         let nesting = target.field.and_then(|field| Some(field.nested.as_ref()?.nesting));
         match target.ty {
+            Some(ty) if self.only_new && !matches!(ty, Type::List(_)) => {
+                Err(misfit("only_new", ty, "only a list has places that can be new"))
+            }
             Some(ty) if nesting == Some(Nesting::Group) => {
                 Err(misfit(KIND.name, ty, "the provider requires this block to be there"))
             }
@@ -72,7 +80,7 @@ impl Edit for DropEmpty {
             return Ok(is_empty_if(value, unknown_is_unset).then_some(Value::Null));
         }
         let hidden = value.children().filter(|(_, item)| is_hidden(item)).count();
-        if hidden == 0 {
+        if hidden == 0 || (self.only_new && !has_new_empty_element(place)) {
             return Ok(None);
         }
         if value.children().count() == hidden {
@@ -102,8 +110,17 @@ impl Edit for DropEmpty {
         let Answer { reply, before, .. } = *answer;
         let unknown_is_unset = answer.stage != Stage::Plan;
         let is_hidden = |item: &Value| is_hidden(item, before, unknown_is_unset);
+        if self.only_new && !was_hidden(answer) {
+            return None;
+        }
         // The provider may compute what it did not get, but a plan has to hold what is configured.
         let is_all_hidden = || before.children().all(|(_, item)| is_hidden(item));
+        // With `only_new` so has the state, since no edit hides the difference from the next plan.
+        let may_compute = answer.target.field.is_some_and(|field| field.computed);
+        if self.only_new && may_compute && answer.stage != Stage::Read && is_all_hidden() {
+            let items = before.elements()?.iter().map(|item| as_if_read(item, answer.target));
+            return Some(sequence_like(before, items.collect()));
+        }
         let is_computed = reply.is_unknown() && (is_single(answer.target) || is_all_hidden());
         let reply = if is_computed { &Value::Null } else { reply };
         if is_single(answer.target) {
@@ -147,6 +164,43 @@ impl Edit for DropEmpty {
     fn first_undecided(&self, config: &Value, _prior: &[Value]) -> Option<usize> {
         let blocks = config.elements().unwrap_or(std::slice::from_ref(config));
         blocks.iter().position(|block| is_empty_if(block, true) && !is_empty(block))
+    }
+}
+
+/// SDKv2 reads an empty element as nil only if the prior state has no value at its index. Otherwise
+/// the provider gets `""`, or a block of zero values, and copes. An empty block that it has not
+/// read from the API is one that tfbrace has put back, and is still new to the provider.
+fn has_new_empty_element(place: &Place) -> bool {
+    let olds = place.prior.and_then(Value::elements).unwrap_or_default();
+    let is_put_back = |old: &Value| is_empty(old) && *old != as_if_read(old, place.target);
+    let wanted =
+        [place.planned, place.config, place.prior].into_iter().flatten().find(|it| !it.is_null());
+    let unknown_is_unset = place.config.is_none_or(Value::is_wholly_known);
+    let mut items = wanted.and_then(Value::elements).unwrap_or_default().iter().enumerate();
+    items.any(|(index, item)| {
+        is_empty_if(item, unknown_is_unset) && olds.get(index).is_none_or(is_put_back)
+    })
+}
+
+/// An empty block as SDKv2 records one that it has read from the API, with `""` for each string.
+fn as_if_read(block: &Value, target: Target) -> Value {
+    match (without_unknowns(block), target.ty.and_then(element_type)) {
+        (Value::Object(all), Some(Type::Object(types))) => {
+            Value::object(all.iter().map(|(name, it)| {
+                let is_string = types.get(name) == Some(&Type::String);
+                (name.clone(), if is_string { "".into() } else { it.clone() })
+            }))
+        }
+        (other, _) => other,
+    }
+}
+
+/// A refresh is not edited, but shows an earlier edit by the empty elements that the API lacks.
+fn was_hidden(answer: &Answer) -> bool {
+    let empties = |list: &Value| list.children().filter(|(_, item)| is_empty(item)).count();
+    match answer.stage {
+        Stage::Read => empties(answer.reply) < empties(answer.before),
+        _ => answer.before != answer.sent,
     }
 }
 
