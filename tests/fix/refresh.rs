@@ -1,7 +1,7 @@
 //! A refresh that crashes, and the `keep_state` rule that gets past it.
 
-use crate::support::{Project, object, pairs};
-use crate::{APPLY, answering, has_rules};
+use crate::support::{Cli, Project, object, pairs};
+use crate::{APPLY, answering, has_rules, shop};
 
 #[test]
 fn drift_is_hidden_only_with_consent_to_just_that() {
@@ -36,4 +36,17 @@ fn the_read_that_completes_an_import_gets_no_rule() {
         answer.says("completes an import").never_says("keep_state");
         assert!(!has_rules(&project));
     }
+}
+
+#[test]
+fn an_edit_that_may_cure_the_refresh_comes_first() {
+    let project = shop(Cli::terraform(), r#"hosts = ["a", ""]"#);
+    project.guarded(APPLY).failed();
+    let mut report = project.reports().remove(0);
+    report["calls"][0]["rpc"] = "ReadResource".into();
+    project.write("read.json", report.to_string());
+    let fix = |options| project.tfbrace(&format!("fix read.json {options}")).passed();
+    fix("--dry-run --allow-stale").says("Would write 2 rules");
+    fix("--yes").says("Wrote 1 rule").never_says("keep_state");
+    fix("--yes").says("covers it already").says("keep_state").says("No rule was written");
 }

@@ -44,3 +44,21 @@ fn a_rule_that_was_pinned_to_the_old_version_is_mended() {
     assert_eq!(project.read(".tfbrace.hcl"), free);
     project.guarded(APPLY).passed();
 }
+
+#[test]
+fn a_pinned_rule_is_mended_even_if_the_new_report_has_no_suspect() {
+    let project = shop(Cli::terraform(), HOSTS);
+    project.guarded(APPLY).failed();
+    project.tfbrace("fix --yes").passed();
+    let mut report = project.reports().remove(0);
+    report["calls"][0]["suspects"] = serde_json::json!([]);
+    project.write("report.json", report.to_string());
+    let free = project.read(".tfbrace.hcl");
+    let pinned = free.replace("shop\" {\n", "shop\" {\n  versions = \"1.0.0\"\n");
+
+    project.rules(&pinned.replace(report["fingerprint"].as_str().unwrap(), "unrelated"));
+    project.tfbrace("fix --yes report.json").passed().says("is off").says("No rule was written");
+    project.rules(&pinned);
+    project.tfbrace("fix --yes report.json").passed();
+    assert_eq!(project.read(".tfbrace.hcl"), free);
+}

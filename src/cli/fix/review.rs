@@ -33,6 +33,8 @@ pub struct Review<'a> {
     pub changes: &'a mut Changes,
 }
 
+const CHOOSE: &str = "Run `tfbrace fix` without --yes to choose it.";
+
 /// A risk that has to be accepted by itself.
 struct Risk {
     warning: &'static str,
@@ -119,7 +121,7 @@ impl Review<'_> {
         Ok(is_settled)
     }
 
-    /// The user has chosen this rule before, so the choice is not in doubt.
+    /// The user has chosen this rule before, so other suspects cast no doubt on it.
     fn lift(&mut self, limit: &VersionLimit, basis: Basis<'_>) -> io::Result<bool> {
         let mut lifted = self.changes.values().flat_map(|change| &change.lifted);
         if lifted.any(|other| other.rule == limit.rule) {
@@ -127,9 +129,10 @@ impl Review<'_> {
             return Ok(true);
         }
         let VersionLimit { rule, versions, file, .. } = limit;
-        remark(&format!("{rule} covers it, but is off, because it is limited to {versions}."));
+        remark(&format!("{rule} is off, because it is limited to {versions}."));
+        let doubt = matches!(basis, Basis::EarlierRule { is_named: false }).then_some(CHOOSE);
         let risk = matches!(basis, Basis::Refresh(_)).then_some(&HIDDEN_DRIFT);
-        let is_accepted = self.agrees("Remove that limit?", None, risk)?;
+        let is_accepted = self.agrees("Remove that limit?", doubt, risk)?;
         if is_accepted {
             self.changes.entry(file.clone()).or_default().lifted.push(limit.clone());
         }
@@ -151,8 +154,7 @@ impl Review<'_> {
                 "Reports hold no JSON keys, so `*` reaches every key. Put the right one in its place.",
             );
         }
-        let doubt =
-            (lacks_key || !is_certain).then_some("Run `tfbrace fix` without --yes to choose it.");
+        let doubt = (lacks_key || !is_certain).then_some(CHOOSE);
         let risk = match new.hides_drift() {
             true => Some(&HIDDEN_DRIFT),
             false => new.leaves_empty().then_some(&EMPTY_LIST),
@@ -204,6 +206,7 @@ fn cause(basis: Basis<'_>) -> String {
     let suspect = match basis {
         Basis::Suspect(_, suspect) => suspect,
         Basis::Advice => return "The advice holds a rule for it.".into(),
+        Basis::EarlierRule { .. } => return "A rule of yours may have prevented it before.".into(),
         Basis::Race(_) => {
             return format!("Likely cause: calls for {subject} raced inside the provider.");
         }
@@ -229,7 +232,7 @@ fn effect(basis: Basis<'_>) -> Option<String> {
         Basis::Refresh(_) => {
             Some("When a refresh hits this crash, the prior state then stands.".into())
         }
-        Basis::Advice => None,
+        Basis::Advice | Basis::EarlierRule { .. } => None,
     }
 }
 

@@ -34,6 +34,11 @@ pub enum Basis<'a> {
     Race(&'a Call),
     /// An `advice` entry offers it.
     Advice,
+    /// The user has it for this type, though nothing in the request points to it. `is_named` says
+    /// that its comment names this very crash.
+    EarlierRule {
+        is_named: bool,
+    },
     Refresh(&'a Call),
 }
 
@@ -78,6 +83,12 @@ impl<'a> Finding<'a> {
             Some(offer) => vec![lead(Basis::Advice, Proposal::offered(report, offer))],
             None => leads(evidence(report)),
         };
+        if finding.cures.iter().all(|lead| matches!(lead.remedy, Remedy::None(_))) {
+            finding.cures.extend(now.lapsed_cures(report).map(|limit| Lead {
+                basis: Basis::EarlierRule { is_named: limit.block.contains(&report.fingerprint) },
+                remedy: Remedy::Lift(limit),
+            }));
+        }
         finding.stopgaps = leads(refreshes(report).map(Basis::Refresh).collect());
         finding
     }
@@ -121,7 +132,7 @@ impl<'a> Basis<'a> {
     pub fn call(self) -> Option<&'a Call> {
         match self {
             Self::Suspect(call, _) | Self::Race(call) | Self::Refresh(call) => Some(call),
-            Self::Advice => None,
+            Self::Advice | Self::EarlierRule { .. } => None,
         }
     }
 

@@ -49,6 +49,19 @@ impl<'a> Situation<'a> {
         notes.fixed_in.clone().filter(|_| *then < fix && fix <= *now)
     }
 
+    /// The limits that turn off the user's cures for the calls that crashed.
+    pub fn lapsed_cures(&self, report: &Report) -> impl Iterator<Item = VersionLimit> {
+        let is_cure = |rule: &Rule| {
+            matches!(*rule.action, Action::Edit(_) | Action::Serialize(_) | Action::ApiReply(_))
+        };
+        let is_near = move |rule: &Rule| {
+            let mut types = report.accused().map(|call| call.type_name.as_deref());
+            rule.scope.type_name().is_none_or(|name| types.any(|it| it == Some(name)))
+        };
+        let rules = self.in_force.lapsed().iter().filter(move |it| is_cure(it) && is_near(it));
+        rules.filter_map(|rule| VersionLimit::of(rule))
+    }
+
     pub fn remedy(&self, call: Option<&Call>, proposal: Result<Proposal, String>) -> Remedy {
         let proposal = match proposal {
             Ok(proposal) => proposal,
@@ -72,7 +85,12 @@ impl<'a> Situation<'a> {
         }
         let is_in_the_way = |rule: &Rule| proposal.rules().iter().any(|it| refuses(rule, it));
         if let Some(rule) = in_force().find(|rule| is_in_the_way(rule)) {
-            return Remedy::None(format!("{} refuses this shape on purpose.", named(rule)));
+            let way_out = rule.origin.is_builtin().then_some(" `ignore_builtin` turns it off.");
+            let way_out = way_out.unwrap_or_default();
+            return Remedy::None(format!(
+                "{} refuses this shape on purpose.{way_out}",
+                named(rule)
+            ));
         }
 
         let [proposed] = proposal.rules() else { return Remedy::Propose(proposal) };

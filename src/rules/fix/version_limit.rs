@@ -13,6 +13,8 @@ pub struct VersionLimit {
     pub rule: String,
     pub versions: String,
     pub file: PathBuf,
+    /// The whole `provider` block, with its comments.
+    pub(super) block: String,
     /// Counted from 0.
     pub(super) lines: Vec<usize>,
 }
@@ -28,7 +30,8 @@ impl VersionLimit {
             .filter_map(|block| Some((block, block.span()?)))
             .take_while(|(_, span)| line_at(span.start) < Some(rule.origin.line()))
             .last()?;
-        if Rules::parse("", text.get(span)?).ok()?.written().len() != 1 {
+        let block = text.get(span)?;
+        if Rules::parse("", block).ok()?.written().len() != 1 {
             return None;
         }
 
@@ -47,6 +50,7 @@ impl VersionLimit {
             rule: format!("`{rule}` ({})", rule.origin),
             versions: rule.versions.to_string(),
             file: file.to_owned(),
+            block: block.to_owned(),
             lines,
         })
     }
