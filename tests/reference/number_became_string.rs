@@ -150,7 +150,7 @@ fn an_untrusted_certificate_still_fails() {
 fn an_exit_without_a_trace_is_reported() {
     let (project, api) = project(Cli::terraform(), json!("2048"), URL);
     api.reply("GET", CONFIG, 500, json!({"data": null}));
-    project.guarded(APPLY).explained_a_crash().says("may exist");
+    project.guarded(APPLY).explained_a_crash().says("Code: culprit/maybe-created");
     assert_cloned_once(&api);
     assert_eq!(project.reports().len(), 1);
 }
