@@ -10,6 +10,7 @@ use tokio::time::timeout;
 use super::crash::Failure;
 use super::pool::Pool;
 use super::process::{ProviderProcess, StopReason};
+use super::sealed::SealedClient;
 use crate::protocol::{Call, Message, Operation, Reply, Rpc, Version};
 
 /// Calls that queued behind a failed start share its failure, and do not each start a process.
@@ -35,6 +36,7 @@ struct State {
     /// The calls that made the process what it is, for its successors.
     setup: Vec<Call>,
     restarts: usize,
+    sealed_copy: Option<Arc<SealedClient>>,
 }
 
 enum Route {
@@ -85,6 +87,13 @@ impl Client {
         Some(outcome)
     }
 
+    /// The same configuration in a sealed process, which starts with the first call that it gets.
+    pub fn sealed_copy(&self) -> Arc<SealedClient> {
+        let State { setup, sealed_copy, .. } = &mut *self.state.lock();
+        let new = || Arc::new(SealedClient::new(self.pool.clone(), setup.clone()));
+        sealed_copy.get_or_insert_with(new).clone()
+    }
+
     /// Sends Stop to each process that is running, and starts none.
     pub async fn interrupt(&self, stop: &Call) -> Reply {
         let processes = self.processes();
@@ -95,6 +104,7 @@ impl Client {
 
     /// Ends the processes that have no open call. The next call, if there is one, starts another.
     pub fn retire(&self) {
+        self.state.lock().sealed_copy.iter().for_each(|copy| copy.retire());
         for process in self.processes() {
             if process.state.borrow().open.is_empty() {
                 process.stop(StopReason::Retired);

@@ -5,6 +5,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use super::contain::NewObject;
+use super::seal::Unsealable;
 use crate::crash::Role;
 use crate::crash::trace::{Class, Trace};
 use crate::plugin::{HandshakeError, TlsError};
@@ -75,6 +76,8 @@ pub enum LaunchError {
     Connect(#[from] io::Error),
     #[error("the secure connection to it failed: {0}")]
     Tls(#[from] TlsError),
+    #[error("it cannot be sealed, because {0}")]
+    Seal(#[from] Unsealable),
 }
 
 impl Crash {

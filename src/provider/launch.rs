@@ -15,6 +15,7 @@ use tokio::time::timeout;
 
 use super::contain::{Channel, Containment};
 use super::crash::{Crash, CrashKind, LaunchError};
+use super::seal::Seal;
 use super::stderr::Stderr;
 use crate::environment::Environment;
 use crate::platform::{self, Connection, Signal};
@@ -50,11 +51,16 @@ pub struct Started {
     pub link: Link,
     pub version: Version,
     pub containment: Option<Containment>,
+    pub seal: Option<Seal>,
 }
 
 impl Launcher {
     /// Frames of the child's stdio stream go to `output`, as far as it has room.
-    pub(super) async fn start(&self, output: mpsc::Sender<Bytes>) -> Result<Started, Crash> {
+    pub(super) async fn start(
+        &self,
+        output: mpsc::Sender<Bytes>,
+        is_for_sealing: bool,
+    ) -> Result<Started, Crash> {
         let unstarted = |error| Crash {
             trace: None,
             kind: CrashKind::Exited { status: None, last_words: None, launch: Some(error) },
@@ -64,16 +70,14 @@ impl Launcher {
         let wants_tls = self.env.get("TF_DISABLE_PLUGIN_TLS").is_none();
         let identity = wants_tls.then(Identity::generate).transpose();
         let identity = identity.map_err(|error| unstarted(error.into()))?;
-        let (process, stdout) =
-            (self.spawn(identity.as_ref(), channel.as_ref())).map_err(|error| {
-                match platform::is_foreign_format(&error) {
-                    true => unstarted(LaunchError::Foreign),
-                    false => unstarted(LaunchError::Spawn(error)),
-                }
-            })?;
+        let (process, stdout, seal) =
+            self.spawn(identity.as_ref(), channel.as_ref(), is_for_sealing).map_err(unstarted)?;
 
         let connect = async {
             let handshake = read_handshake(stdout).await?;
+            if let (Some(seal), Address::Unix(socket)) = (&seal, &handshake.address) {
+                seal.note_link(socket);
+            }
             let (link, containment) = tokio::join!(
                 self.connect(&handshake, identity.as_ref()),
                 arm(channel, process.pid)
@@ -86,7 +90,7 @@ impl Launcher {
                 if let Ok(stdio) = link.send_empty(plugin::STDIO) {
                     tokio::spawn(drain_stdio(stdio, process.stderr.clone(), output));
                 }
-                Ok(Started { process, link, version, containment })
+                Ok(Started { process, link, version, containment, seal })
             }
             Err(error) => Err(process.post_mortem(Some(error)).await),
         }
@@ -106,7 +110,8 @@ impl Launcher {
         &self,
         identity: Option<&Identity>,
         channel: Option<&Channel>,
-    ) -> io::Result<(Process, ChildStdout)> {
+        is_for_sealing: bool,
+    ) -> Result<(Process, ChildStdout, Option<Seal>), LaunchError> {
         let mut command = std::process::Command::new(&self.executable);
         command.current_dir(&self.dir).env_clear().envs(self.env.iter());
         command.env(plugin::COOKIE_VARIABLE, plugin::COOKIE);
@@ -134,17 +139,36 @@ impl Launcher {
             channel.attach(&mut command);
         }
         platform::with_first_limits(&mut command);
-        platform::without_shell_fallback(&mut command)?;
-
-        let mut handle = process::Command::from(command).kill_on_drop(true).spawn()?;
+        if is_for_sealing {
+            Seal::prepare(&mut command);
+        }
+        let runtime = tokio::runtime::Handle::current();
+        let spawn = move || {
+            let _entered = runtime.enter();
+            platform::without_shell_fallback(&mut command)?;
+            process::Command::from(command).kill_on_drop(true).spawn()
+        };
+        let (seal, spawned) = match is_for_sealing {
+            true => Seal::around(spawn).map(|(seal, spawned)| (Some(seal), spawned))?,
+            false => (None, spawn()),
+        };
+        let mut handle = spawned.map_err(|error| match platform::is_foreign_format(&error) {
+            true => LaunchError::Foreign,
+            false => LaunchError::Spawn(error),
+        })?;
         let (Some(pid), Some(stdout), Some(pipe)) =
             (handle.id(), handle.stdout.take(), handle.stderr.take())
         else {
-            return Err(io::ErrorKind::BrokenPipe.into());
+            return Err(LaunchError::Spawn(io::ErrorKind::BrokenPipe.into()));
         };
+        if let Some(seal) = &seal {
+            seal.keep_open(&stdout);
+            seal.keep_open(&pipe);
+            channel.iter().for_each(|channel| seal.keep_open(channel.childs_end()));
+        }
         let stderr = Stderr::default();
         let draining = tokio::spawn(stderr.clone().drain(pipe, self.log.clone()));
-        Ok((Process { handle, pid, stderr, draining }, stdout))
+        Ok((Process { handle, pid, stderr, draining }, stdout, seal))
     }
 
     async fn connect(

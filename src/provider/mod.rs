@@ -11,12 +11,18 @@ mod crash;
 mod launch;
 mod pool;
 mod process;
+mod seal;
+mod sealed;
 mod stall;
 mod stderr;
+mod trial;
 mod watch;
 
 pub use client::Client;
 pub use crash::{Crash, CrashKind, Failure, LaunchError, LostCall};
 pub use launch::Launcher;
 pub use pool::Pool;
+pub use seal::Unsealable;
+pub use sealed::{SealedClient, Tried, Unready};
+pub use trial::Trial;
 pub use watch::StallNotice;

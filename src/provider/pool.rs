@@ -9,10 +9,11 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::crash::{Crash, Failure};
-use super::launch::Launcher;
+use super::launch::{Launcher, Started};
 use super::process::{ProviderProcess, StopReason};
 use super::stall;
 use super::watch::{StallNotice, Supervision, Watcher};
+use crate::plugin::ProviderLog;
 use crate::protocol::Call;
 
 /// Chunks of the processes' output that wait for the CLI. More are dropped.
@@ -30,16 +31,9 @@ pub struct Pool {
 impl Pool {
     pub fn new(launcher: Launcher, stall_notice: StallNotice) -> Arc<Self> {
         let (output, unread_output) = mpsc::channel(OUTPUT_BACKLOG);
-        let supervision = Supervision {
-            log: launcher.log.clone(),
-            patience: stall::patience(&launcher.env),
-            stall_notice,
-            leaves_locks: false.into(),
-            unreported: Mutex::default(),
-        };
         Arc::new(Self {
+            supervision: supervision(&launcher, stall_notice),
             launcher,
-            supervision: Arc::new(supervision),
             processes: Mutex::default(),
             schema_call: OnceLock::new(),
             output,
@@ -86,16 +80,36 @@ impl Pool {
     }
 
     pub(super) async fn launch(&self) -> Result<Arc<ProviderProcess>, Failure> {
-        let started = self.launcher.start(self.output.clone()).await;
+        let started = self.launcher.start(self.output.clone(), false).await;
         let started =
             started.map_err(|crash| Failure::Unstarted(self.supervision.record(crash)))?;
-        let process = ProviderProcess::new(started.version, started.link, started.containment);
-        let process = Arc::new(process);
-        let watcher = Watcher::new(process.clone(), self.supervision.clone());
-        tokio::spawn(watcher.watch(started.process));
+        Ok(self.supervise(started, self.supervision.clone()))
+    }
+
+    /// Its seal is still open. The user hears nothing of it: not its output, logs or crashes.
+    pub(super) async fn launch_for_sealing(&self) -> Result<Arc<ProviderProcess>, Arc<Crash>> {
+        let launcher = Launcher { log: ProviderLog::off().into(), ..self.launcher.clone() };
+        let started = launcher.start(mpsc::channel(1).0, true).await?;
+        Ok(self.supervise(started, supervision(&launcher, Box::new(drop))))
+    }
+
+    fn supervise(&self, started: Started, supervision: Arc<Supervision>) -> Arc<ProviderProcess> {
+        let Started { process: handle, link, version, containment, seal } = started;
+        let process = Arc::new(ProviderProcess::new(version, link, containment, seal));
+        tokio::spawn(Watcher::new(process.clone(), supervision).watch(handle));
         let mut processes = self.processes.lock();
         processes.retain(|process| !process.state.borrow().has_ended);
         processes.push(process.clone());
-        Ok(process)
+        process
     }
+}
+
+fn supervision(launcher: &Launcher, stall_notice: StallNotice) -> Arc<Supervision> {
+    Arc::new(Supervision {
+        log: launcher.log.clone(),
+        patience: stall::patience(&launcher.env),
+        stall_notice,
+        leaves_locks: false.into(),
+        unreported: Mutex::default(),
+    })
 }

@@ -7,6 +7,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::contain::{Containment, Verdict};
 use super::crash::Failure;
+use super::seal::Seal;
 use crate::plugin::{Exchange, Link, LinkError};
 use crate::protocol::{Call, Reply, Rpc, Version};
 
@@ -18,6 +19,7 @@ pub struct ProviderProcess {
     pub version: Version,
     pub link: Link,
     pub containment: Option<Containment>,
+    pub seal: Option<Seal>,
     pub state: watch::Sender<State>,
 }
 
@@ -72,8 +74,13 @@ impl State {
 }
 
 impl ProviderProcess {
-    pub fn new(version: Version, link: Link, containment: Option<Containment>) -> Self {
-        Self { version, link, containment, state: watch::Sender::default() }
+    pub fn new(
+        version: Version,
+        link: Link,
+        containment: Option<Containment>,
+        seal: Option<Seal>,
+    ) -> Self {
+        Self { version, link, containment, seal, state: watch::Sender::default() }
     }
 
     pub fn has_panicked(&self) -> bool {

@@ -13,6 +13,7 @@ use super::contain::{Containment, Handler, Parked};
 use super::crash::{Crash, CrashKind, Failure, LostCall};
 use super::launch::{GRACE, Process};
 use super::process::{OpenCall, ProviderProcess, StopReason};
+use super::seal::Seal;
 use super::stall::{Sample, StallWatch};
 use crate::crash::Role;
 use crate::crash::trace::Trace;
@@ -76,6 +77,8 @@ impl Watcher {
         match outcome {
             WatchOutcome::Stopped(StopReason::Retired) => {
                 process.containment.iter().for_each(Containment::disarm);
+                // A sealed process has nothing to tidy up, and could not do so.
+                process.seal.iter().for_each(Seal::kill_all);
                 // The server stops without answering, and the call must stay open until it has.
                 let _shutdown = process.link.send_empty(plugin::SHUTDOWN);
                 handle.end(GRACE).await;
@@ -96,6 +99,7 @@ impl Watcher {
                 self.settle(self.stall_crash());
             }
         }
+        process.seal.iter().for_each(Seal::kill_all);
         process.state.send_modify(|state| {
             state.open.clear();
             state.has_ended = true;

@@ -79,6 +79,15 @@ impl<'a> Goroutine<'a> {
         self.number("m").filter(|thread| *thread != 0)
     }
 
+    /// The kernel's ID of that thread.
+    pub fn system_thread(&self) -> Option<u64> {
+        self.0.field("m")?.field("procid")?.bits()
+    }
+
+    pub fn is_panicking(&self) -> bool {
+        self.number("_panic").is_some_and(|panic| panic != 0)
+    }
+
     /// A number that changes each time it leaves its thread. Go keeps this from 1.17 on.
     pub fn turns(&self) -> Option<u64> {
         self.number("trackingSeq")

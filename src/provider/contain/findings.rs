@@ -79,3 +79,23 @@ pub enum Wait {
 /// How many signs of life a child has shown so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Activity(pub(in crate::provider) u64);
+
+/// For whom a goroutine works, in a child that is given one call at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    ThisCall,
+    /// For this call, which has panicked and is running its deferred functions.
+    Unwinding,
+    EarlierCall,
+    /// It may serve any call, as the writer of a connection does, or none.
+    Unknown,
+}
+
+/// What the goroutines of that one call are doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// The call has not begun, or needs nobody else in order to go on.
+    Busy,
+    /// All of them wait for other goroutines. If `turns` has changed, one has run.
+    Waiting { turns: u64 },
+}

@@ -14,7 +14,8 @@ mod system;
 mod unarmed;
 
 pub use self::findings::{
-    Activity, Handler, HandlerWait, LastMoment, NewObject, Parked, Progress, Verdict, Wait,
+    Activity, Handler, HandlerWait, LastMoment, NewObject, Origin, Parked, Progress, Standing,
+    Verdict, Wait,
 };
 pub use self::system::{Channel, Containment, check};
 pub use self::unarmed::Unarmed;

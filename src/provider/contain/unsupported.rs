@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::findings::{Activity, HandlerWait, LastMoment, Parked, Verdict};
+use super::findings::{Activity, HandlerWait, LastMoment, Origin, Parked, Standing, Verdict};
 use super::unarmed::Unarmed;
 
 pub fn check(_executable: &Path) -> Result<(), Unarmed> {
@@ -19,6 +19,10 @@ impl Channel {
 
     pub fn attach(&self, _command: &mut Command) {
         match *self {}
+    }
+
+    pub fn childs_end(&self) -> &Self {
+        self
     }
 
     pub async fn arm(self, _pid: u32) -> Result<Containment, Unarmed> {
@@ -42,6 +46,22 @@ impl Containment {
     }
 
     pub async fn waits(&self) -> Option<Vec<HandlerWait>> {
+        match *self {}
+    }
+
+    pub async fn begin_call(&self) -> Option<()> {
+        match *self {}
+    }
+
+    pub async fn origin_of_thread(&self, _thread: u32) -> Option<Origin> {
+        match *self {}
+    }
+
+    pub async fn set_aside(&self, _thread: u32) {
+        match *self {}
+    }
+
+    pub async fn standing(&self) -> Option<Standing> {
         match *self {}
     }
 

@@ -142,7 +142,7 @@ impl Examiner {
         Program::new(self.executable.get_or_init(open).as_ref()?, self.runtime.bias)
     }
 
-    fn view(&self, question: Option<Question>) -> Option<View<'_>> {
+    pub fn view(&self, question: Option<Question>) -> Option<View<'_>> {
         let program = self.program()?;
         let discover = || Types::discover(self.runtime.memory.clone(), &program);
         let (types, goroutine_type) = self.types.get_or_init(discover).as_ref()?;

@@ -10,6 +10,7 @@ mod framework;
 mod gate;
 mod grpc;
 mod inbox;
+mod origins;
 mod patch;
 mod pause;
 mod procfs;
@@ -35,8 +36,10 @@ use self::activity::Monitor;
 use self::examiner::Examiner;
 use self::gate::Gate;
 use self::inbox::Inbox;
+use self::origins::EarlierCalls;
 pub use self::patch::check;
-use super::findings::{Activity, HandlerWait, LastMoment, Parked, Verdict};
+use self::view::View;
+use super::findings::{Activity, HandlerWait, LastMoment, Origin, Parked, Standing, Verdict};
 use super::unarmed::{Unarmed, refused};
 
 /// The socket on which a child's stub will speak.
@@ -62,6 +65,10 @@ impl Channel {
         unsafe { command.pre_exec(move || Ok(fcntl_setfd(&theirs, FdFlags::empty())?)) };
     }
 
+    pub fn childs_end(&self) -> &OwnedFd {
+        &self.theirs
+    }
+
     /// Patches the child, which must be past its handshake and not yet reaped.
     pub async fn arm(self, pid: u32) -> Result<Containment, Unarmed> {
         // The binary's pages may have to come from a slow disk.
@@ -72,6 +79,7 @@ impl Channel {
             examiner,
             gate: Gate::default(),
             monitor: Mutex::new(Monitor::new(pid)),
+            earlier_calls: Arc::default(),
         })
     }
 }
@@ -82,6 +90,7 @@ pub struct Containment {
     examiner: Arc<Examiner>,
     gate: Gate,
     monitor: Mutex<Monitor>,
+    earlier_calls: Arc<Mutex<EarlierCalls>>,
 }
 
 impl Containment {
@@ -105,6 +114,34 @@ impl Containment {
     pub async fn waits(&self) -> Option<Vec<HandlerWait>> {
         let examiner = self.examiner.clone();
         spawn_blocking(move || examiner.waits()).await.ok()?
+    }
+
+    /// For a child that is given one call at a time, before each. `None`, here and below, if its
+    /// goroutines cannot be read.
+    pub async fn begin_call(&self) -> Option<()> {
+        self.follow_calls(EarlierCalls::begin_call).await
+    }
+
+    /// The thread must be waiting in a system call.
+    pub async fn origin_of_thread(&self, thread: u32) -> Option<Origin> {
+        self.follow_calls(move |earlier, view| earlier.origin_of_thread(view, thread)).await
+    }
+
+    /// From now on, the goroutine on this waiting thread counts as an earlier call's.
+    pub async fn set_aside(&self, thread: u32) {
+        self.follow_calls(move |earlier, view| earlier.set_aside(view, thread)).await;
+    }
+
+    pub async fn standing(&self) -> Option<Standing> {
+        self.follow_calls(|earlier, view| earlier.standing(view)).await
+    }
+
+    async fn follow_calls<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&mut EarlierCalls, &View) -> Option<T> + Send + 'static,
+    ) -> Option<T> {
+        let (examiner, earlier) = (self.examiner.clone(), self.earlier_calls.clone());
+        spawn_blocking(move || look(&mut earlier.lock(), &examiner.view(None)?)).await.ok()?
     }
 
     /// Takes a sample of the child and its subprocesses. Call it about once a second.

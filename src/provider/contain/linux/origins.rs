@@ -1,0 +1,95 @@
+//! In a child that is given one call at a time, tells that call's goroutines from the others. The
+//! child is not paused for this.
+
+use std::collections::{HashMap, HashSet};
+
+use super::view::View;
+use crate::golang::process::{Goroutine, Status};
+use crate::provider::contain::findings::{Origin, Standing};
+
+/// Of goroutines between a handler and one that works for it.
+const MOST_ANCESTORS: usize = 16;
+/// These wait for the clock or the collector, and so for no reply.
+const OWN_WAITS: [&str; 3] = ["time.Sleep", "runtime.gc", "runtime.mallocgc"];
+
+/// The goroutines that have been seen to work for earlier calls. Their children may outlast them.
+#[derive(Default)]
+pub struct EarlierCalls(HashSet<u64>);
+
+/// The goroutines that can still run, by number.
+struct Family<'a> {
+    view: &'a View<'a>,
+    live: HashMap<u64, Goroutine<'a>>,
+}
+
+impl EarlierCalls {
+    /// Every handler that there is now belongs to an earlier call.
+    pub fn begin_call(&mut self, view: &View) -> Option<()> {
+        let family = Family::of(view)?;
+        let is_for_a_call = |id: &&u64| self.origin(&family, **id) != Origin::Unknown;
+        let found: Vec<_> = family.live.keys().filter(is_for_a_call).collect();
+        self.0.extend(found);
+        Some(())
+    }
+
+    /// The thread must be waiting in a system call.
+    pub fn origin_of_thread(&self, view: &View, thread: u32) -> Option<Origin> {
+        let family = Family::of(view)?;
+        Some(self.origin(&family, family.on_thread(thread)?))
+    }
+
+    /// The thread's goroutine and its ancestors have been seen to work for no call that is open.
+    pub fn set_aside(&mut self, view: &View, thread: u32) -> Option<()> {
+        let family = Family::of(view)?;
+        let line = family.lineage(family.on_thread(thread)?);
+        self.0.extend(line.filter(|id| family.live.contains_key(id)));
+        Some(())
+    }
+
+    pub fn standing(&self, view: &View) -> Option<Standing> {
+        let family = Family::of(view)?;
+        let is_own = |id| matches!(self.origin(&family, id), Origin::ThisCall | Origin::Unwinding);
+        let own = family.live.iter().filter(|(id, _)| is_own(**id));
+        let turns = own.map(|(_, goroutine)| turns_if_waiting(view, *goroutine));
+        let turns = turns.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
+        Some(turns.map_or(Standing::Busy, |all| Standing::Waiting { turns: all.iter().sum() }))
+    }
+
+    fn origin(&self, family: &Family, id: u64) -> Origin {
+        let mut is_unwinding = false;
+        for id in family.lineage(id) {
+            if self.0.contains(&id) {
+                return Origin::EarlierCall;
+            }
+            let Some(goroutine) = family.live.get(&id) else { break };
+            is_unwinding |= goroutine.is_panicking();
+            if family.view.is_handler(*goroutine) {
+                return if is_unwinding { Origin::Unwinding } else { Origin::ThisCall };
+            }
+        }
+        Origin::Unknown
+    }
+}
+
+impl<'a> Family<'a> {
+    fn of(view: &'a View<'a>) -> Option<Self> {
+        let live = view.goroutines()?.into_iter().filter_map(|it| Some((it.id()?, it))).collect();
+        Some(Self { view, live })
+    }
+
+    fn on_thread(&self, thread: u32) -> Option<u64> {
+        Some(*self.live.iter().find(|(_, it)| it.system_thread() == Some(thread.into()))?.0)
+    }
+
+    /// The number itself, and then its ancestors'. Only the last of them may have ended.
+    fn lineage(&self, id: u64) -> impl Iterator<Item = u64> {
+        std::iter::successors(Some(id), |id| self.live.get(id)?.parent_id()).take(MOST_ANCESTORS)
+    }
+}
+
+fn turns_if_waiting(view: &View, goroutine: Goroutine) -> Option<u64> {
+    (goroutine.status()? == Status::Asleep && !goroutine.is_panicking()).then_some(())?;
+    let is_own_wait = |name: &str| OWN_WAITS.iter().any(|start| name.starts_with(start));
+    let waits_for_others = !view.frames(goroutine)?.iter().any(|it| is_own_wait(it.function));
+    waits_for_others.then(|| goroutine.turns().unwrap_or_default())
+}

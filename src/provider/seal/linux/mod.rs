@@ -1,0 +1,148 @@
+//! The seal on Linux.
+
+mod filter;
+mod listener;
+mod members;
+mod outlets;
+mod policy;
+mod procfs;
+mod refusals;
+
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, mpsc as blocking};
+use std::{io, thread};
+
+use parking_lot::Mutex;
+use rustix::process::{Resource, Rlimit, setrlimit};
+use tokio::sync::mpsc;
+
+use self::listener::{Answer, Delivery, Listener};
+use self::members::Members;
+use self::outlets::Outlets;
+pub use self::refusals::Attempt;
+use self::refusals::Refusals;
+use super::unsealable::Unsealable;
+
+/// Dropping it kills all that is under it.
+pub struct Seal {
+    state: Arc<Mutex<State>>,
+    /// The two threads end when these are dropped.
+    _parent: blocking::Sender<()>,
+    _answerer: io::PipeWriter,
+}
+
+#[derive(Default)]
+struct State {
+    /// Set when the seal is closed, and never unset.
+    outlets: Option<Outlets>,
+    members: Members,
+    given: Vec<PathBuf>,
+    link: PathBuf,
+    watcher: Option<mpsc::UnboundedSender<Attempt>>,
+}
+
+impl Seal {
+    /// Sets up a command that [`Self::around`] will start.
+    pub fn prepare(command: &mut Command) {
+        // A core dump is a file. A limit of one byte also stops one that is piped to a program.
+        let limit = |size| setrlimit(Resource::Core, Rlimit { current: size, maximum: size });
+        let no_core = move || Ok(limit(Some(1)).or_else(|_| limit(Some(0)))?);
+        // SAFETY: the closure makes two system calls, and neither allocates nor takes a lock.
+        unsafe { command.stdin(Stdio::null()).pre_exec(no_core) };
+    }
+
+    /// Whatever `spawn` starts is under a new seal, which is still open.
+    ///
+    /// A filter holds for one thread and all that it starts, so `spawn` gets a thread of its own.
+    /// The descriptor on which the kernel asks is then tfbrace's, and the provider never has it.
+    pub fn around<T: Send + 'static>(
+        spawn: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<(Self, T), Unsealable> {
+        let refused = |error: io::Error| Unsealable::Filter(error.to_string());
+        let state = Arc::<Mutex<State>>::default();
+        let (until, _answerer) = io::pipe().map_err(refused)?;
+        let (_parent, released) = blocking::channel::<()>();
+        let (listener_to, listener_from) = blocking::channel();
+        let (result_to, result_from) = blocking::channel();
+
+        let shared = state.clone();
+        let answerer = move || {
+            let listener = listener_from.recv().into_iter();
+            listener.for_each(|it| answer_all(&Refusals::new(Listener(it)), &shared, &until));
+        };
+        let parent = move || {
+            let installed = filter::install().map(|listener| drop(listener_to.send(listener)));
+            let _ = result_to.send(installed.map(|()| spawn()));
+            // A child is killed when the thread that started it ends.
+            let _ = released.recv();
+        };
+        thread::Builder::new().spawn(answerer).map_err(refused)?;
+        thread::Builder::new().spawn(parent).map_err(refused)?;
+        let spawned = result_from.recv().map_err(io::Error::other).flatten().map_err(refused)?;
+        Ok((Self { state, _parent, _answerer }, spawned))
+    }
+
+    /// Lets the provider go on writing to a pipe or a socket whose other end is tfbrace's.
+    pub fn keep_open(&self, given: &impl AsRawFd) {
+        self.state.lock().given.extend(procfs::target(std::process::id(), given.as_raw_fd()));
+    }
+
+    /// The address that the provider gave in its handshake.
+    pub fn note_link(&self, socket: &Path) {
+        self.state.lock().link = socket.into();
+    }
+
+    /// Nothing opens it again. After an error it is closed too, but must not be relied on.
+    pub fn close(&self) -> Result<(), Unsealable> {
+        // No question is answered meanwhile, so what is checked stays true.
+        let mut state = self.state.lock();
+        state.outlets = Some(Outlets::default());
+        let members = state.members.checked()?;
+        state.outlets = Some(Outlets::find(&members, &state.link, &state.given)?);
+        Ok(())
+    }
+
+    /// The attempts from now on. While nobody watches, each fails at once.
+    pub fn watch(&self) -> mpsc::UnboundedReceiver<Attempt> {
+        let (watcher, attempts) = mpsc::unbounded_channel();
+        self.state.lock().watcher = Some(watcher);
+        attempts
+    }
+
+    pub fn kill_all(&self) {
+        let mut state = self.state.lock();
+        state.outlets = Some(Outlets::default());
+        state.members.kill_all();
+    }
+}
+
+impl Drop for Seal {
+    fn drop(&mut self) {
+        self.kill_all();
+    }
+}
+
+/// When this returns the listener is closed, and the kernel fails every call that it would ask about.
+fn answer_all(refusals: &Arc<Refusals>, state: &Mutex<State>, until: &io::PipeReader) {
+    while let Some(question) = refusals.listener.next(until) {
+        let state = &mut *state.lock();
+        let answer = match &state.outlets {
+            Some(outlets) => policy::judge(&question, outlets),
+            None => {
+                state.members.note(&question);
+                Answer::Run
+            }
+        };
+        if answer != Answer::Refuse {
+            if refusals.listener.answer(&question, answer) == Delivery::Failed {
+                return;
+            }
+        } else if let Some(attempt) = refusals.refuse(question) {
+            tracing::debug!(question.thread, question.call, "refused a system call");
+            state.watcher.as_ref().map(|watcher| watcher.send(attempt));
+        }
+    }
+}
