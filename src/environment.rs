@@ -6,6 +6,9 @@ use std::ffi::{OsStr, OsString};
 /// The folder of the `tfbrace run` that a process is under. Its other variables start so too.
 pub const RUN_VARIABLE: &str = "TFBRACE_RUN";
 
+/// Turns rehearsal on. `run --rehearse` sets it.
+pub const REHEARSE_VARIABLE: &str = "TFBRACE_REHEARSE";
+
 /// Variables by name. It has no `Debug`, because the values are credentials.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<OsString, OsString>);
@@ -30,6 +33,11 @@ impl Environment {
         self.text(name).is_some_and(|value| {
             ["off", "0", "false", "no"].contains(&value.trim().to_ascii_lowercase().as_str())
         })
+    }
+
+    /// Any value but one for "off" counts, so that a slip of the pen skips no check.
+    pub fn asks_to_rehearse(&self) -> bool {
+        self.get(REHEARSE_VARIABLE).is_some() && !self.is_off(REHEARSE_VARIABLE)
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {

@@ -12,6 +12,8 @@ pub mod triage;
 
 pub mod proxy;
 
+pub mod rehearse;
+
 pub mod workspace;
 
 pub mod provider;

@@ -41,6 +41,7 @@ fn ask<T>(
         ProviderLog::off(),
         &Rules::builtin(),
         &Default::default(),
+        crate::proxy::Rehearsing::Off,
         cache,
     );
     let answer = block_on(async {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::trace::{Trace, fingerprint_without_trace};
-use super::{Outcome, Request, Secrets, Shape, Suspect};
+use super::{Outcome, Rehearsal, Request, Secrets, Shape, Suspect};
 use crate::golang::Executable;
 use crate::protocol::Operation;
 
@@ -78,6 +78,9 @@ pub struct Call {
     pub prior_shape: Option<Shape>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suspects: Vec<Suspect>,
+    /// Set if it crashed in a sealed copy of the provider, where it had no effect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearsal: Option<Rehearsal>,
 }
 
 /// What a call is about.
@@ -219,6 +222,7 @@ impl Call {
             shape: request.and_then(Request::wanted).map(shape),
             prior_shape: request.and_then(Request::state).map(shape),
             suspects: Vec::new(),
+            rehearsal: None,
         }
     }
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::environment::Environment;
+use crate::proxy::Rehearsing;
 use crate::proxy::rules::{PlanMismatch, SavedPlan};
 use crate::rules::{RuleError, Rules};
 use crate::workspace::Workspace;
@@ -23,6 +24,7 @@ pub struct Invocation {
     pub plan_out: Option<PathBuf>,
     /// The saved plan of `apply FILE`.
     pub plan_file: Option<PathBuf>,
+    pub rehearsing: Rehearsing,
     subcommand: String,
     only_destroys: bool,
 }
@@ -60,12 +62,22 @@ impl Invocation {
             (subcommand == wanted && !path.is_empty()).then(|| PathBuf::from(path))
         };
         let is_true = |value| ["1", "t", "T", "true", "True", "TRUE"].contains(&value);
+        let only_destroys = subcommand == "destroy" || is_true(words.option("destroy"));
+        // Before it plans to destroy, the CLI plans as usual, for changes that it never makes.
+        let plans_changes = need == Need::Providers
+            && !only_destroys
+            && matches!((subcommand, operand), ("plan", _) | ("apply", ""));
+        let (applies, replaces) = (subcommand == "apply", !words.option("replace").is_empty());
         Self {
+            rehearsing: match plans_changes && env.asks_to_rehearse() {
+                true => Rehearsing::On { applies, replaces },
+                false => Rehearsing::Off,
+            },
             chdir: words.option("chdir").into(),
             need,
             plan_out: path_for("plan", words.option("out")),
             plan_file: path_for("apply", operand),
-            only_destroys: subcommand == "destroy" || is_true(words.option("destroy")),
+            only_destroys,
             subcommand: subcommand.into(),
         }
     }

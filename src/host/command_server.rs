@@ -7,6 +7,7 @@ use tokio::time::{sleep, timeout};
 use super::control::{CliJob, Control, Event, Exit, Status};
 use super::listeners::{Listeners, Unserved};
 use super::notice::say;
+use super::obstacles::cannot_rehearse;
 use super::session::Session;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::platform::{self, Signal};
@@ -90,6 +91,13 @@ impl Served {
         if let Some(exit) = exit.filter(|_| has_started) {
             self.say_what_was_unguarded(exit, remaining.is_some());
         }
+        if remaining.is_none()
+            && exit.is_some_and(|it| !it.was_signalled)
+            && has_started
+            && self.has_missed_rehearsal()
+        {
+            control.send(Status::Failed(cannot_rehearse("no provider ran through tfbrace"))).await;
+        }
         let is_finished = remaining.is_none() || self.has_cli_finished();
         if let Some(listeners) = &self.listeners
             && is_finished
@@ -167,6 +175,15 @@ impl Served {
             (Some(listeners), _) => listeners.say_what_was_unguarded(exit, goes_on),
             (None, Some(session)) => session.say_what_was_unguarded(goes_on),
             (None, None) => {}
+        }
+    }
+
+    fn has_missed_rehearsal(&self) -> bool {
+        match (&self.listeners, &self.session) {
+            (Some(listeners), _) => listeners.has_missed_rehearsal(),
+            (None, session) => {
+                Environment::current().asks_to_rehearse() && session.iter().any(Session::is_unused)
+            }
         }
     }
 

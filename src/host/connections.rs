@@ -19,7 +19,7 @@ use crate::cache::Cache;
 use crate::platform::{self, Connection, Process};
 use crate::protocol::{Diagnostic, Version};
 use crate::proxy::rules::SavedPlan;
-use crate::proxy::{self, Proxy};
+use crate::proxy::{self, Proxy, Tally};
 use crate::workspace::{Refusal, Source, Survey, Workspace};
 
 type Proxies = BTreeMap<Source, Arc<Proxy>>;
@@ -129,9 +129,12 @@ impl Connections {
         }
         let was_configured = unused.iter().any(|proxy| proxy.was_configured());
         let notices = join_all(unused.iter().map(|proxy| proxy.shut_down())).await;
+        let tallies =
+            unused.iter().filter(|it| it.was_configured()).filter_map(|it| it.take_tally());
+        let rehearsals = tallies.reduce(Tally::and).map(|all| all.lines()).unwrap_or_default();
         let mut state = self.state.lock();
         state.has_configured_any |= was_configured;
-        state.notices.extend(notices.concat());
+        state.notices.extend(notices.concat().into_iter().chain(rehearsals));
     }
 
     async fn proxy(
@@ -209,7 +212,7 @@ impl Connections {
         };
         let saved_plan =
             invocation.saved_plan(workspace, false)?.unless_same_as(&self.expected.saved_plan);
-        Ok(beside_cli(workspace, provider, &rules, &saved_plan, &self.cache))
+        Ok(beside_cli(workspace, provider, &rules, &saved_plan, invocation.rehearsing, &self.cache))
     }
 }
 

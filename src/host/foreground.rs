@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-use anyhow::{anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 
 use super::arguments::Invocation;
 use super::command::command;
 use super::control::{Event, Job, Status};
-use super::obstacles::step_aside;
+use super::obstacles::{cannot_rehearse, step_aside};
 use super::runtime::block_on;
 use super::server_handle::ServerHandle;
 use super::signals::{self, SignalForwarder};
@@ -29,6 +29,8 @@ pub fn run_with_server(
     env: &Environment,
     run_as_is: impl FnOnce(Command) -> anyhow::Result<ExitStatus>,
 ) -> anyhow::Result<ExitStatus> {
+    // What a wrapper will ask of its CLIs is not known.
+    let must_guard = matches!(job, Job::Wrapper) && env.asks_to_rehearse();
     let reason = match block_on(serve(job, program, args, env)) {
         Ok(outcome) => match outcome? {
             Outcome::Ended(status) => return Ok(status),
@@ -36,6 +38,7 @@ pub fn run_with_server(
         },
         Err(error) => format!("tfbrace {error:#}"),
     };
+    ensure!(!must_guard, "{}", cannot_rehearse(&reason));
     let invocation = Invocation::parse(args, env);
     step_aside(&invocation, &invocation.chdir, &reason)?;
     run_as_is(command(program, args, env))

@@ -19,6 +19,7 @@ use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::platform::{Decoy, Listener};
 use crate::protocol::Version;
+use crate::proxy::Rehearsing;
 use crate::workspace::{DataView, Refusal, Resolved, Source, Survey, Workspace};
 
 pub enum Unserved {
@@ -53,6 +54,17 @@ struct LeftToCli {
     reattached: Vec<Source>,
 }
 
+impl LeftToCli {
+    /// `None` if the CLI runs no provider by itself. It refuses one that is not installed.
+    fn reason(&self) -> Option<String> {
+        let is_missing =
+            |it: &&Refusal| matches!(it, Refusal::NotInstalled { .. } | Refusal::NotLocked { .. });
+        let refused = self.refused.iter().find(|it| !is_missing(it)).map(ToString::to_string);
+        let own = |it: &Source| format!("TF_REATTACH_PROVIDERS names a process for {}", it.short());
+        refused.or_else(|| self.reattached.first().map(own))
+    }
+}
+
 impl Listeners {
     /// Adds the way to them to `env`.
     pub async fn open(job: CliJob, env: &mut Environment) -> Result<Self, Unserved> {
@@ -69,6 +81,11 @@ impl Listeners {
             left_to_cli.refused.push(refusal);
             None
         });
+        if let Some(reason) =
+            left_to_cli.reason().filter(|_| invocation.rehearsing != Rehearsing::Off)
+        {
+            return Err(Unserved::Unable(reason));
+        }
         if !resolved.is_empty() {
             obstacles::check(&workspace, &program, folder.path())
                 .await
@@ -78,7 +95,17 @@ impl Listeners {
         let decoy = Decoy::new();
         let pid = reattach::pid(decoy.as_ref());
         let proxies = Vec::from_iter(resolved.into_iter().map(|provider| {
-            (provider.source.clone(), beside_cli(&workspace, provider, &rules, &saved_plan, &cache))
+            (
+                provider.source.clone(),
+                beside_cli(
+                    &workspace,
+                    provider,
+                    &rules,
+                    &saved_plan,
+                    invocation.rehearsing,
+                    &cache,
+                ),
+            )
         }));
         let guarded = Vec::from_iter(proxies.iter().map(|(source, _)| source.to_string()));
         saved_plan.check_guarded(&guarded).map_err(Unserved::failed)?;
@@ -124,6 +151,19 @@ impl Listeners {
         self.addresses.iter().any(|address| reattach::names(env, address))
     }
 
+    /// Whether a plan that was to be rehearsed was made out of tfbrace's sight.
+    pub fn has_missed_rehearsal(&self) -> bool {
+        let Expected { workspace, invocation, wrapper, .. } = &self.connections.expected;
+        let is_remote =
+            workspace.remote_backend().is_some() && !self.connections.has_configured_any();
+        invocation.rehearsing != Rehearsing::Off
+            && (is_remote || wrapper.is_some() && self.was_bypassed())
+    }
+
+    fn was_bypassed(&self) -> bool {
+        !self.addresses.is_empty() && !self.connections.has_served_any()
+    }
+
     /// `goes_on` says that the command has left a process running, which may be its CLI.
     pub fn say_what_was_unguarded(&self, exit: Exit, goes_on: bool) {
         let Expected { workspace, invocation, wrapper, .. } = &self.connections.expected;
@@ -150,13 +190,15 @@ impl Listeners {
                 source.short()
             ));
         }
-        let was_bypassed = !self.addresses.is_empty() && !self.connections.has_served_any();
+        if invocation.plan_file.is_some() && workspace.env.asks_to_rehearse() {
+            say("nothing was rehearsed. A saved plan is rehearsed when it is made");
+        }
         match (workspace.remote_backend(), wrapper) {
             _ if goes_on || exit.was_signalled => {}
             (Some(backend), _) if !self.connections.has_configured_any() => say(format_args!(
                 "no provider ran here. A remote run, through the {backend} backend, is unguarded"
             )),
-            (None, Some(wrapper)) if was_bypassed => say(format_args!(
+            (None, Some(wrapper)) if self.was_bypassed() => say(format_args!(
                 "no provider ran through tfbrace. If {} started the CLI as another user, in a \
                  container or with other variables, any that ran were unguarded",
                 wrapper.display()

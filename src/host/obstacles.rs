@@ -11,6 +11,7 @@ use super::arguments::Invocation;
 use super::command::command;
 use super::notice::say;
 use crate::platform::{self, LastingPath};
+use crate::proxy::Rehearsing;
 use crate::proxy::rules::SavedPlan;
 use crate::workspace::Workspace;
 
@@ -39,12 +40,20 @@ pub async fn check(workspace: &Workspace, program: &Path, folder: &Path) -> anyh
 /// Says why tfbrace cannot guard this invocation, which works in `dir`. It fails if the invocation
 /// must not run unguarded.
 pub fn step_aside(invocation: &Invocation, dir: &Path, reason: &str) -> anyhow::Result<()> {
+    ensure!(invocation.rehearsing == Rehearsing::Off, "{}", cannot_rehearse(reason));
     if let Some(file) = &invocation.plan_file {
         let check = SavedPlan::to_apply(&dir.join(file)).and_then(|plan| plan.check_guarded(&[]));
         check.with_context(|| format!("providers cannot be guarded, because {reason}"))?;
     }
     say(format_args!("providers run unguarded, because {reason}"));
     Ok(())
+}
+
+pub fn cannot_rehearse(reason: &str) -> String {
+    format!(
+        "nothing can be rehearsed, because {reason}. To go on without that check, leave out \
+         `--rehearse` and unset TFBRACE_REHEARSE"
+    )
 }
 
 pub fn is_script(program: &Path) -> bool {

@@ -21,7 +21,7 @@ use crate::install::{Caller, Launch};
 use crate::platform::{self, Connection, Listener, Process, Signal};
 use crate::plugin::{self, Address, Handshake, Identity, ProviderLog};
 use crate::protocol::{Diagnostic, Version};
-use crate::proxy::{self, Ended, Proxy};
+use crate::proxy::{self, Ended, Proxy, Tally};
 use crate::workspace::{Flavor, Refusal, Resolved, Workspace};
 
 /// A CLI that has not connected by then has died.
@@ -60,6 +60,8 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
     let Ok(proxy) = prepared else { return };
     let was_configured = proxy.was_configured();
     proxy.shut_down().await.iter().for_each(notice::log_through_cli);
+    let tally = proxy.take_tally().filter(|tally| !tally.is_empty());
+    tally.iter().flat_map(Tally::lines).for_each(notice::say);
     drop(proxy);
     if ending == Ended::Closed && control.receive::<Event>().now_or_never().is_some() {
         // The whole job was killed, and the provider's subprocesses would have been part of it.
@@ -102,7 +104,15 @@ fn prepare(started_as: &Path, cli: u32, env: &Environment) -> anyhow::Result<Arc
     let (workspace, provider, invocation) = resolve(&launch, cli, env, &cache)?;
     let rules = invocation.rules(&workspace)?;
     let saved_plan = invocation.saved_plan(&workspace, false)?;
-    Ok(guarded(&workspace, provider, ProviderLog::through_cli(env), &rules, &saved_plan, &cache))
+    Ok(guarded(
+        &workspace,
+        provider,
+        ProviderLog::through_cli(env),
+        &rules,
+        &saved_plan,
+        invocation.rehearsing,
+        &cache,
+    ))
 }
 
 impl Endpoint {

@@ -7,7 +7,7 @@ use crate::crash::Program;
 use crate::plugin::ProviderLog;
 use crate::provider::Launcher;
 use crate::proxy::rules::SavedPlan;
-use crate::proxy::{Provider, Proxy};
+use crate::proxy::{Provider, Proxy, Rehearsing};
 use crate::rules::Rules;
 use crate::workspace::{Origin, Resolved, Workspace};
 
@@ -18,6 +18,7 @@ pub fn guarded(
     log: ProviderLog,
     rules: &Rules,
     saved_plan: &SavedPlan,
+    rehearsing: Rehearsing,
     cache: &Cache,
 ) -> Arc<Proxy> {
     let provider = Provider {
@@ -32,6 +33,7 @@ pub fn guarded(
             log: log.into(),
         },
         saved_plan: saved_plan.clone(),
+        rehearsing,
         cli: workspace.flavor.command(),
         announce: Arc::new(|line| super::notice::say(line)),
     };
@@ -44,8 +46,9 @@ pub fn beside_cli(
     found: Resolved,
     rules: &Rules,
     saved_plan: &SavedPlan,
+    rehearsing: Rehearsing,
     cache: &Cache,
 ) -> Arc<Proxy> {
     let log = ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &found.executable);
-    guarded(workspace, found, log, rules, saved_plan, cache)
+    guarded(workspace, found, log, rules, saved_plan, rehearsing, cache)
 }

@@ -14,11 +14,14 @@ use super::command::become_command;
 use super::control::Job;
 use super::foreground::run_with_server;
 use super::stand_in::{is_stand_in, run_cli};
-use crate::environment::Environment;
+use crate::environment::{Environment, REHEARSE_VARIABLE};
 
-pub fn run(words: &[OsString]) -> anyhow::Result<ExitStatus> {
+pub fn run(words: &[OsString], rehearses: bool) -> anyhow::Result<ExitStatus> {
     let (program, args) = words.split_first().context("no command was given")?;
-    let (program, env) = (Path::new(program), with_absolute_folders(Environment::current()));
+    let (program, mut env) = (Path::new(program), with_absolute_folders(Environment::current()));
+    if rehearses {
+        env.set(REHEARSE_VARIABLE, "on");
+    }
     match is_stand_in(program) {
         Some(flavor) => run_cli(flavor, program, args, env),
         None => run_with_server(Job::Wrapper, program, args, &env, become_command),

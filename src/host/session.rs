@@ -48,6 +48,10 @@ impl Session {
         held.filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect()
     }
 
+    pub fn is_unused(&self) -> bool {
+        self.registrations().next().is_none()
+    }
+
     /// `goes_on` says that the command has left a process running.
     pub fn say_what_was_unguarded(&self, goes_on: bool) {
         if !self.dir().join(STAND_INS).exists() {
@@ -55,7 +59,7 @@ impl Session {
                 "the command removed tfbrace's temporary folder, so any terraform or tofu that it \
                  started after that ran unguarded",
             );
-        } else if self.registrations().next().is_none() {
+        } else if self.is_unused() {
             let so_far = if goes_on { " so far" } else { "" };
             say(format_args!(
                 "the command started no terraform or tofu through tfbrace{so_far}, so no provider \

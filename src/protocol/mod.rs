@@ -5,6 +5,7 @@ mod diagnostic;
 pub mod dynamic;
 pub mod frame;
 mod method;
+pub mod plan;
 mod reply;
 mod schemas;
 mod wire;

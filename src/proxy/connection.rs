@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::dispatch::Dispatcher;
 use super::phases::{Configured, Phases};
 use crate::protocol::{Call, Reply, Rpc};
-use crate::provider::Pool;
+use crate::provider::{Pool, SealedClient};
 
 /// What all the connections to one provider share.
 pub struct Processes {
@@ -29,6 +29,11 @@ impl CliConnection {
     pub fn new(shared: Arc<Processes>) -> Self {
         let (configured, has_validated) = Default::default();
         Self { shared, opened: Instant::now(), configured, has_validated }
+    }
+
+    /// `None` until the connection is configured.
+    pub fn sealed_copy(&self) -> Option<Arc<SealedClient>> {
+        Some(self.configured.get()?.dispatcher.client.sealed_copy())
     }
 
     pub async fn send(&self, call: Call) -> Reply {

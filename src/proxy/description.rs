@@ -23,4 +23,17 @@ pub struct Provider {
     pub cli: &'static str,
     pub announce: Announce,
     pub saved_plan: SavedPlan,
+    pub rehearsing: Rehearsing,
+}
+
+/// Whether one command's planned changes are tried in a sealed copy of the provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rehearsing {
+    Off,
+    On {
+        /// The command goes on to apply its plan.
+        applies: bool,
+        /// It has `-replace`, so an update that the provider plans may never be made.
+        replaces: bool,
+    },
 }

@@ -10,6 +10,7 @@ mod explain;
 mod front;
 mod history;
 mod phases;
+mod rehearsal;
 mod revalidation;
 pub mod rules;
 mod salvage;
@@ -20,16 +21,18 @@ mod tuning;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tower::ServiceBuilder;
+use tower::{Layer, ServiceBuilder};
 
 use self::check::Check;
 pub use self::concern::{Concern, ConcernLayer, Next};
 use self::connection::{CliConnection, Processes};
-pub use self::description::Provider;
+pub use self::description::{Provider, Rehearsing};
 use self::dispatch::Dispatcher;
 use self::explain::{Explainer, Filing, Unanswered};
 pub use self::front::{Ended, serve_refusal};
 use self::history::WarnOfKnownShapes;
+pub use self::rehearsal::Tally;
+use self::rehearsal::{Rehearsals, Rehearse};
 use self::revalidation::ValidateOnce;
 use self::schema::{AttachSchema, Catalog};
 use self::schema_cache::SchemaCache;
@@ -45,6 +48,7 @@ pub struct Proxy {
     launcher: Launcher,
     catalog: Arc<Catalog>,
     check: Arc<Check>,
+    rehearsals: Option<Arc<Rehearsals>>,
     rules: Arc<rules::SharedRules>,
     history: Arc<WarnOfKnownShapes>,
     validations: Arc<ValidateOnce>,
@@ -58,6 +62,8 @@ impl Proxy {
         let Launcher { env, dir, .. } = self.launcher.clone();
         let connection = Arc::new(CliConnection::new(self.processes.clone()));
         let explainer = self.explainer.clone();
+        let rehearse = |shared| ConcernLayer(Arc::new(Rehearse::new(shared, connection.clone())));
+        let rehearse = self.rehearsals.clone().map(rehearse);
         ServiceBuilder::new()
             // At the top, to see which failures the layers below have made good.
             .layer(ConcernLayer(self.explainer.summary.clone()))
@@ -65,6 +71,8 @@ impl Proxy {
             .layer(ConcernLayer(Arc::new(AttachSchema::new(self.catalog.clone()))))
             // Sees what the CLI sent, and has the last word on what the CLI will store.
             .layer(ConcernLayer(self.check.clone()))
+            // Above the rules, because it also tries a change with more of them, and with fewer.
+            .layer_fn(|next| rehearse.iter().fold(next, |next, layer| layer.layer(next)))
             .layer(ConcernLayer(Arc::new(rules::ApplyRules::new(self.rules.clone(), env, dir))))
             // Below the rules, so that a shape which a rule removes draws no warning.
             .layer(ConcernLayer(self.history.clone()))
@@ -78,7 +86,7 @@ impl Proxy {
     }
 
     pub fn new(provider: Provider, rules: &Rules, cache: &Cache) -> Arc<Self> {
-        let Provider { program, digest, build, launcher, announce, saved_plan, .. } =
+        let Provider { program, digest, build, launcher, announce, saved_plan, rehearsing, .. } =
             provider.clone();
         let rules = rules.for_provider(&program.name, program.version.as_deref());
         let folder = Folder::locate(&launcher.env, &launcher.dir);
@@ -106,6 +114,7 @@ impl Proxy {
         Arc::new(Self {
             catalog: Arc::new(Catalog::new(cache, processes.clone())),
             check: Arc::new(Check { secrets: secrets.clone() }),
+            rehearsals: Rehearsals::new(rehearsing, rules.clone(), explainer.clone()).map(Arc::new),
             rules: Arc::new(rules::SharedRules::new(rules.clone(), &saved_plan)),
             history: Arc::new(WarnOfKnownShapes::new(
                 folder.clone(),
@@ -175,6 +184,11 @@ impl Proxy {
 
     pub fn was_configured(&self) -> bool {
         self.processes.phases.was_configured()
+    }
+
+    /// What has been rehearsed since this was last asked. `None` if rehearsal is off.
+    pub fn take_tally(&self) -> Option<Tally> {
+        Some(std::mem::take(&mut self.rehearsals.as_ref()?.tally.lock()))
     }
 
     /// Ends every process. Returns what is left to tell the user about crashes.

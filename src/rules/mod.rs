@@ -30,7 +30,9 @@ mod walk;
 
 pub use catalog::{ProviderRules, Rules};
 pub use compare::alike;
-pub use edits::{CallEdits, ReplyContext, Restored, RuleEffect, RuleRefusal, would_act};
+pub use edits::{
+    CallEdits, ReplyContext, Restored, RuleEffect, RuleRefusal, merge_proposal, would_act,
+};
 pub use emptiness::is_empty;
 pub use error::{Origin, RuleError};
 pub use files::{FILE_NAME, find_files, home, read_text};
@@ -38,6 +40,6 @@ pub use inputs::{Input, Inputs};
 pub use kinds::{Action, Advice, ApiReply, Editor, KeepState, Reject, Serialize, Setting};
 pub use known_crash::{KnownCrash, Prevention};
 pub use route::Route;
-pub use rule::{Notes, Rule};
+pub use rule::{Notes, Rule, in_order};
 pub use scope::{Scope, Stage};
 pub use versions::{Versions, parse_version};

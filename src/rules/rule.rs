@@ -175,6 +175,13 @@ impl Rule {
     }
 }
 
+/// The rules of one type, in the order in which they apply.
+pub fn in_order(rules: impl Iterator<Item = Arc<Rule>>) -> Vec<Arc<Rule>> {
+    let mut rules = Vec::from_iter(rules);
+    rules.sort_by_key(|rule| rule.turn());
+    rules
+}
+
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind())?;

@@ -114,6 +114,24 @@ pub fn suspects(
     (!own.is_named).then(in_settings).flatten().unwrap_or(own.suspects)
 }
 
+/// All that providers are known to trip over in this request, the likeliest first. Their JSON keys
+/// are the user's own, and must be masked before they are stored.
+pub fn possible_causes(request: &Request<'_>) -> Vec<Suspect> {
+    let mut all = candidates(request);
+    all.sort_by_key(|candidate| std::cmp::Reverse(candidate.fit));
+    let accuse = |it: Candidate| Suspect { json_keys: it.json_keys.clone(), ..it.accuse(request) };
+    all.into_iter().map(accuse).collect()
+}
+
+/// Causes that must all be put right, as one sentence without a full stop.
+pub fn list_causes(causes: &[Suspect]) -> String {
+    let words = |cause: &Suspect| match causes.iter().any(|inner| inner.is_inside(cause)) {
+        true => format!("{} would then be an empty block", cause.path),
+        false => cause.to_string(),
+    };
+    Vec::from_iter(causes.iter().map(words)).join(", and ")
+}
+
 struct Evidence<'a> {
     trace: &'a Trace,
     symptom: Symptom<'a>,
@@ -231,6 +249,12 @@ impl Suspect {
     /// The schema of the block that it is, or is an element of.
     pub fn nested_in<'s>(&self, root: &'s Block) -> Option<&'s Nested> {
         candidates::nested_at(root, &self.path)
+    }
+
+    pub fn is_inside(&self, block: &Self) -> bool {
+        block.cause == Cause::EmptyBlock
+            && self.path != block.path
+            && self.path.steps().starts_with(block.path.steps())
     }
 
     /// Whether a `drop_empty` rule hides it.

@@ -98,7 +98,7 @@ impl Account<'_> {
         format!("{}. No call failed. {}", headline.trim_end_matches('.'), self.filed.reference())
     }
 
-    fn error(&self, summary: String, lines: impl IntoIterator<Item = String>) -> Diagnostic {
+    pub fn error(&self, summary: String, lines: impl IntoIterator<Item = String>) -> Diagnostic {
         let headline = self.headline();
         let masked = (headline.contains(crash::secrets::MASK)).then(|| {
             "Masked: `***` may hide a secret. TF_LOG_PROVIDER=debug logs the whole text.".into()
@@ -142,7 +142,7 @@ impl Account<'_> {
     }
 
     /// `None` where known advice has the cause among its own words.
-    fn cause(&self, suspects: &[Suspect]) -> Option<String> {
+    pub fn cause(&self, suspects: &[Suspect]) -> Option<String> {
         let known = self.known.iter().find_map(|known| known.cause.clone());
         let cause = match (suspects, known) {
             ([], Some(known)) => known,
@@ -213,7 +213,7 @@ fn shared_cause(count: usize, suspects: &[Suspect]) -> String {
 }
 
 /// OpenTofu finds a block's line only from a path that goes on into the block.
-fn anchor(call: &Call, suspect: &Suspect) -> Path {
+pub fn anchor(call: &Call, suspect: &Suspect) -> Path {
     let nested = call.schema.as_ref().and_then(|schema| suspect.nested_in(&schema.block));
     let mut path = suspect.path.clone();
     if suspect.cause == Cause::EmptyBlock && nested.is_some_and(|nested| nested.is_block) {

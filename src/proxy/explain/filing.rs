@@ -76,6 +76,11 @@ impl Filing {
     }
 
     pub fn file(&self, crash: &Arc<Crash>) -> Arc<Filed> {
+        self.file_amended(crash, |_| {})
+    }
+
+    /// `amend` adds what else is known, before the report is saved.
+    pub fn file_amended(&self, crash: &Arc<Crash>, amend: impl FnOnce(&mut Report)) -> Arc<Filed> {
         let earlier = match &crash.kind {
             CrashKind::Stalled(panic) => Some(self.file(panic)),
             _ => None,
@@ -86,7 +91,8 @@ impl Filing {
             return filed.clone();
         }
         let number = all.last().map_or(0, |(_, last)| last.number + 1);
-        let (report, losses) = self.weigh(crash);
+        let (mut report, losses) = self.weigh(crash);
+        amend(&mut report);
         let (file, whereabouts) = match earlier {
             Some(earlier) => self.amend(&earlier, &report),
             None => self.save(&report),

@@ -7,6 +7,7 @@ mod filing;
 mod loss;
 mod ownership;
 mod phrases;
+mod rehearsed;
 mod state_line;
 mod summary;
 mod unsent;

@@ -12,6 +12,7 @@ use super::shared::SharedRules;
 use super::terms::{self, SLOTS};
 use super::{echo, plan};
 use crate::environment::Environment;
+use crate::protocol::plan::is_legacy as is_legacy_plan;
 use crate::protocol::{Call, Diagnostic, Reply, Rpc, Slot};
 use crate::proxy::Next;
 use crate::rules::{CallEdits, Input, Inputs, ReplyContext, Rule, RuleEffect, RuleRefusal, Stage};
@@ -124,7 +125,7 @@ impl CallEditor {
         if let Some(Ok(answer)) = is_read.then(|| reply.value(slot, ty)).flatten() {
             let context = ReplyContext {
                 is_error: reply.is_error(),
-                is_legacy: stage == Stage::Plan && plan::is_legacy(&reply),
+                is_legacy: stage == Stage::Plan && is_legacy_plan(&reply),
                 is_first_plan: self.has_refreshed.load(Ordering::Relaxed),
             };
             if context.is_legacy {

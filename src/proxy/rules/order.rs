@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::plan;
-use crate::protocol::{Call, Diagnostic, Operation, Reply, Slot};
+use crate::protocol::{Call, Diagnostic, Operation, Reply, Slot, plan};
 use crate::rules::guards::reordered_list;
 use crate::rules::{FILE_NAME, Rule};
 

@@ -3,14 +3,10 @@
 use std::sync::Arc;
 
 use super::terms::apply_stage;
+use crate::protocol::plan::{REQUIRES_REPLACE, STEPS, decode_path, replaces};
 use crate::protocol::{Call, Diagnostic, Message, Operation, Reply, Severity};
 use crate::rules::{CallEdits, Input, Rule, RuleEffect};
-use crate::value::{Path, Step, Value};
-
-const REQUIRES_REPLACE: u32 = 2;
-const LEGACY_TYPE_SYSTEM: u32 = 5;
-/// In an `AttributePath`.
-const STEPS: u32 = 1;
+use crate::value::Value;
 
 pub struct Plan<'a> {
     pub call: &'a Call,
@@ -19,15 +15,6 @@ pub struct Plan<'a> {
     pub answer: Value,
     /// As the CLI gets it, if that differs.
     pub restored: Option<Value>,
-}
-
-pub fn is_legacy(reply: &Reply) -> bool {
-    reply.message.as_ref().is_some_and(|message| message.varint(LEGACY_TYPE_SYSTEM) != 0)
-}
-
-pub fn replaces(reply: &Reply, prior: &Value, planned: &Value) -> bool {
-    let mut paths = reply.message.iter().flat_map(|message| message.repeated(REQUIRES_REPLACE));
-    paths.any(|path| prior.at(&decode(&path)) != planned.at(&decode(&path)))
 }
 
 impl Plan<'_> {
@@ -70,19 +57,11 @@ impl Plan<'_> {
     fn with_replacement_paths(&self, message: &Message) -> Message {
         let restored = self.restored.as_ref().unwrap_or(&self.answer);
         let kept = message.repeated(REQUIRES_REPLACE).filter_map(|encoded| {
-            let path = self.edits.replacement_path(&decode(&encoded), &self.answer, restored)?;
+            let path =
+                self.edits.replacement_path(&decode_path(&encoded), &self.answer, restored)?;
             let steps = encoded.repeated(STEPS).take(path.steps().len());
             Some(steps.fold(Message::default(), |path, step| path.append(STEPS, step)))
         });
         kept.fold(message.without(REQUIRES_REPLACE), |all, path| all.append(REQUIRES_REPLACE, path))
     }
-}
-
-fn decode(path: &Message) -> Path {
-    let step = |step: Message| match (step.text(1), step.text(2)) {
-        (Some(name), _) => Step::Attribute(name.into()),
-        (_, Some(key)) => Step::Key(key.into()),
-        _ => Step::Index(usize::try_from(step.varint(3)).unwrap_or(usize::MAX)),
-    };
-    path.repeated(STEPS).map(step).collect()
 }

@@ -12,6 +12,6 @@ mod version_limit;
 pub use self::file::{FileChange, WriteError};
 pub use self::finding::{Basis, Finding, Lead, distinct};
 pub use self::orphan::{Leftover, leftovers};
-pub use self::proposal::Proposal;
+pub use self::proposal::{Proposal, drop_empty_rule};
 pub use self::remedy::Remedy;
 pub use self::version_limit::VersionLimit;

@@ -24,8 +24,7 @@ impl Proposal {
         path: &str,
         leaves_empty: bool,
     ) -> Result<Self, String> {
-        let body = if leaves_empty { "\n      allow_empty = true\n    " } else { "" };
-        let rule = format!("drop_empty \"{}\" {{{body}}}", plain(path)?);
+        let rule = drop_empty_text(path, leaves_empty)?;
         Ok(Self { leaves_empty, ..Self::of_rule(report, scope, &rule)? })
     }
 
@@ -85,6 +84,20 @@ impl Proposal {
     pub fn hides_drift(&self) -> bool {
         self.rules.iter().any(|rule| matches!(*rule.action, Action::KeepState(_)))
     }
+}
+
+/// The rule that would be proposed for this path, so that it can be tried first.
+pub fn drop_empty_rule(scope: &Scope, path: &str, leaves_empty: bool) -> Option<Arc<Rule>> {
+    let rule = drop_empty_text(path, leaves_empty).ok()?;
+    Proposal::parse(format!("provider \"any/any\" {{\n{scope} {{\n{rule}\n}}\n}}\n"))
+        .ok()?
+        .rules
+        .pop()
+}
+
+fn drop_empty_text(path: &str, leaves_empty: bool) -> Result<String, &'static str> {
+    let body = if leaves_empty { "\n      allow_empty = true\n    " } else { "" };
+    Ok(format!("drop_empty \"{}\" {{{body}}}", plain(path)?))
 }
 
 /// A report may come from anywhere, and none of its text may become syntax.

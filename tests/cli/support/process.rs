@@ -169,7 +169,7 @@ impl Running {
         self.input.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
     }
 
-    fn printed(&self) -> String {
+    pub fn printed(&self) -> String {
         self.outputs[0].text() + &self.outputs[1].text()
     }
 

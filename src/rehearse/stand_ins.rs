@@ -1,0 +1,80 @@
+//! Values that take the place of unknown or missing ones.
+
+use crate::value::{Field, Nesting, Step, Type, Value};
+
+/// Each differs from the last, so that the members of a set stay apart.
+#[derive(Default)]
+pub struct StandIns(i64);
+
+impl StandIns {
+    pub fn for_unknowns(&mut self, value: &Value, ty: &Type) -> Value {
+        let mut part = |step, child| self.for_unknowns(child, type_at(ty, &step));
+        match value {
+            _ if value.is_wholly_known() => value.clone(),
+            Value::Dynamic(ty, inner) if *ty != Type::Dynamic => {
+                Value::Dynamic(ty.clone(), self.for_unknowns(inner, ty).into())
+            }
+            _ if value.is_unknown() => self.of_type(ty),
+            _ => with_children(value, value.children().map(|(step, child)| part(step, child))),
+        }
+    }
+
+    /// It is never empty where a provider might read that as nil. A list of blocks has none.
+    pub fn of_type(&mut self, ty: &Type) -> Value {
+        self.0 += 1;
+        let mut elements = |ty: &Type| Vec::from_iter(is_plain(ty).then(|| self.of_type(ty)));
+        match ty {
+            Type::List(ty) => Value::List(elements(ty)),
+            Type::Set(ty) => Value::Set(elements(ty)),
+            Type::Map(ty) => {
+                Value::Map(elements(ty).into_iter().map(|it| ("key".into(), it)).collect())
+            }
+            Type::String => Value::String(format!("tfbrace{}", self.0)),
+            Type::Number => self.0.into(),
+            Type::Bool => Value::Bool(true),
+            Type::Dynamic => Value::Dynamic(Type::String, self.of_type(&Type::String).into()),
+            Type::Tuple(types) => Value::Tuple(types.iter().map(|ty| self.of_type(ty)).collect()),
+            Type::Object(types) => {
+                Value::object(types.iter().map(|(name, ty)| (name.clone(), self.of_type(ty))))
+            }
+        }
+    }
+
+    /// A value for a field that is not set. A list of blocks gets one.
+    pub fn of_field(&mut self, field: &Field) -> Value {
+        match (&field.ty, field.nested.as_ref().map(|nested| nested.nesting)) {
+            (Type::List(ty), Some(Nesting::List)) => Value::List(vec![self.of_type(ty)]),
+            (Type::Set(ty), Some(Nesting::Set)) => Value::Set(vec![self.of_type(ty)]),
+            (ty, _) => self.of_type(ty),
+        }
+    }
+}
+
+fn is_plain(ty: &Type) -> bool {
+    matches!(ty, Type::String | Type::Number | Type::Bool)
+}
+
+pub fn type_at<'t>(ty: &'t Type, step: &Step) -> &'t Type {
+    let part = match (ty, step) {
+        (Type::List(element) | Type::Set(element) | Type::Map(element), _) => Some(&**element),
+        (Type::Object(types), Step::Attribute(name)) => types.get(name),
+        (Type::Tuple(types), Step::Index(index)) => types.get(*index),
+        _ => None,
+    };
+    part.unwrap_or(&Type::Dynamic)
+}
+
+/// The same collection or object, with these in the places of its children.
+pub fn with_children(value: &Value, children: impl Iterator<Item = Value>) -> Value {
+    match value {
+        Value::List(_) => Value::List(children.collect()),
+        Value::Set(_) => Value::Set(children.collect()),
+        Value::Tuple(_) => Value::Tuple(children.collect()),
+        Value::Map(entries) => Value::Map(entries.keys().cloned().zip(children).collect()),
+        Value::Object(attributes) => Value::object(attributes.keys().cloned().zip(children)),
+        Value::Dynamic(ty, inner) => {
+            Value::Dynamic(ty.clone(), with_children(inner, children).into())
+        }
+        leaf => leaf.clone(),
+    }
+}

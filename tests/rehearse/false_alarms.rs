@@ -1,0 +1,66 @@
+//! A crash that the seal or a stand-in has caused is none, and does not hide one that is real.
+
+use crate::support::Cli;
+use crate::world::World;
+use crate::{in_turn, thing};
+
+const QUIRKS: [&str; 5] = [
+    "ignores_a_failed_lookup",
+    "remembers_a_failed_lookup",
+    "panics_late",
+    "dies_late",
+    "retries_with_a_lock",
+];
+
+#[test]
+fn a_failure_that_the_seal_causes_is_no_crash() {
+    // After a login, the provider has a connection whose writer belongs to no call.
+    for (cli, habit) in Cli::both().into_iter().zip(["", "logs_in"]) {
+        let world = World::new(cli, habit);
+        let bodies = QUIRKS.map(|quirk| format!("quirk = {quirk:?}"));
+        let bodies = Vec::from_iter(bodies.iter().flat_map(|it| [it, it, "quirk = \"is_slow\""]));
+        world.configure(&in_turn(&bodies));
+        let outcome = world.rehearsed("plan").passed().never_says("Warning");
+        outcome.says("rehearsed 15 changes; 0 could not be tried");
+        assert!(world.project.reports().is_empty());
+        world.project.stock("apply -auto-approve").passed();
+    }
+}
+
+#[test]
+fn a_crash_is_found_beside_the_attempts_of_other_calls_and_of_none() {
+    for habit in ["", "polls"] {
+        let world = World::new(Cli::terraform(), habit);
+        let earlier = ["quirk = \"retries_with_a_lock\"", "quirk = \"panics_late\""];
+        world.configure(&in_turn(&[earlier[0], earlier[1], "quirk = \"is_slow\"; rule {}"]));
+        let outcome = world.rehearsed("plan").failed().says_times(1, "Provider crashed");
+        outcome.says("with sealed_thing.t2").says("Cause: rule[0] is an empty block");
+    }
+}
+
+#[test]
+fn a_request_that_a_panic_makes_on_its_way_out_does_not_excuse_it() {
+    let world = World::new(Cli::terraform(), "");
+    world.configure(&thing("a", "quirk = \"cleans_up\"; rule {}"));
+    world.rehearsed("plan").failed().says("Cause: rule[0] is an empty block");
+    assert_eq!(world.received(), "");
+}
+
+#[test]
+fn with_unknown_values_only_a_proved_crash_counts() {
+    let world = World::new(Cli::tofu(), "");
+    let unknown = "zone = \"${sealed_thing.t0.id}/a\"";
+    world.configure(&in_turn(&["", &format!("quirk = \"parses_zone\"; {unknown}")]));
+    world.rehearsed("plan").passed().says("rehearsed 1 change; 1 could not be tried");
+    world.configure(&in_turn(&["", &format!("{unknown}; tags = [sealed_thing.t0.id, \"\"]")]));
+    world.rehearsed("plan").failed().says("Cause: tags[1] is an empty string");
+}
+
+#[test]
+fn without_containment_a_crash_is_still_found_and_none_is_invented() {
+    let mut world = World::new(Cli::terraform(), "");
+    world.project.set_env("TFBRACE_CONTAIN", "off");
+    world.configure(&in_turn(&["quirk = \"panics_late\"", "quirk = \"is_slow\"", "rule {}"]));
+    let outcome = world.rehearsed("plan").failed().says_times(1, "Provider crashed");
+    outcome.says("Cause: rule[0] is an empty block");
+}
