@@ -1,6 +1,7 @@
 //! The crashes of one bug, from every source.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use super::occurrence::{ConfigLine, Details, Occurrence, Origin, RootModule, Source, Tally};
 use crate::crash::trace::{Frame, Trace};
@@ -19,8 +20,8 @@ pub struct Group {
     pub locations: Vec<ConfigLine>,
     /// They are the blocks of the type that crashed, and nothing shows which it was.
     pub is_location_in_doubt: bool,
-    /// The positions of the runs in its files.
-    pub(super) runs: BTreeSet<usize>,
+    /// For each of its files, the positions of the runs in it.
+    pub(super) runs: Vec<Arc<[usize]>>,
 }
 
 /// What the built-in pack knows of a bug.
@@ -84,7 +85,7 @@ impl Bugs {
                 advice,
                 locations: Vec::new(),
                 is_location_in_doubt: false,
-                runs: BTreeSet::new(),
+                runs: Vec::new(),
             }
         });
         groups.collect()

@@ -23,7 +23,7 @@ pub struct Run {
     pub(super) also_in: Vec<Arc<str>>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Resource {
     /// A report has none.
     pub address: Option<String>,
@@ -162,6 +162,11 @@ impl Resource {
         self.may_be_orphan().then(block)
     }
 
+    /// All that a report tells of it.
+    fn call(&self) -> impl PartialEq {
+        (&self.type_name, &self.mode, &self.action, self.involvement, self.state)
+    }
+
     fn is_create(&self) -> bool {
         self.action.as_deref() == Some("create")
     }
@@ -219,8 +224,7 @@ impl Run {
 
     fn absorb(&mut self, other: Self) {
         for resource in other.resources {
-            let is_alike =
-                |it: &&mut Resource| **it == Resource { count: it.count, ..resource.clone() };
+            let is_alike = |it: &&mut Resource| it.call() == resource.call();
             match self.resources.iter_mut().find(is_alike) {
                 Some(alike) => alike.count += resource.count,
                 None => self.resources.push(resource),

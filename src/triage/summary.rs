@@ -1,6 +1,6 @@
 //! What all the inputs hold together.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -46,9 +46,11 @@ impl Triage {
         for (at, run) in runs.iter().enumerate() {
             run.files().for_each(|file| by_file.entry(file).or_default().push(at));
         }
+        let by_file: HashMap<_, Arc<[usize]>> =
+            by_file.into_iter().map(|(file, runs)| (file, runs.into())).collect();
         for group in &mut groups {
             let own = group.sources.iter().filter_map(|source| by_file.get(&*source.name));
-            group.runs = own.flatten().copied().collect();
+            group.runs = own.cloned().collect();
         }
         let mut triage = Self {
             groups,
@@ -66,7 +68,8 @@ impl Triage {
     pub fn locate(&mut self, checkout: &mut Checkout) {
         self.runs.iter_mut().for_each(|run| checkout.name_resources(run));
         for group in &mut self.groups {
-            let resources = group.runs.iter().take(10).flat_map(|&at| &self.runs[at].resources);
+            let runs = group.runs.iter().flat_map(|runs| runs.iter()).take(10);
+            let resources = runs.flat_map(|&at| &self.runs[at].resources);
             let sent = resources.filter(|resource| resource.involvement != Involvement::Refused);
             let failed: Vec<_> = sent.filter_map(|it| it.address.as_deref()).take(100).collect();
             checkout.locate(group, &failed);
@@ -75,7 +78,9 @@ impl Triage {
 
     /// The runs in the files that show this crash.
     pub fn runs_of(&self, group: &Group) -> impl Iterator<Item = &Run> {
-        group.runs.iter().map(|&at| &self.runs[at])
+        let positions: BTreeSet<_> =
+            group.runs.iter().flat_map(|runs| runs.iter().copied()).collect();
+        positions.into_iter().map(|at| &self.runs[at])
     }
 
     /// None if the inputs do not show what every crashed run was doing.
