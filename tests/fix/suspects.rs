@@ -92,3 +92,16 @@ fn code_for_other_systems_and_processors_is_read_too() {
         assert_eq!(paths, ["hosts[0]"], "{os}/{cpu}");
     }
 }
+
+#[test]
+fn a_json_key_is_shown_only_if_it_is_a_whole_constant_of_the_provider() {
+    let project = shop(Cli::terraform(), "");
+    // The provider has the constant `order_number`.
+    for (key, shown) in [("order_number", "order_number"), ("der_numb", "*")] {
+        project.configure(&order(&format!("manifest = jsonencode({{ {key} = [null] }})")));
+        project.guarded(APPLY).failed();
+        let suspect = &project.reports()[0]["calls"][0]["suspects"][0];
+        assert_eq!(suspect["json_keys"][0], shown, "{suspect}");
+        std::fs::remove_dir_all(project.dir.join(".tfbrace")).unwrap();
+    }
+}

@@ -12,6 +12,7 @@ mod symptom;
 mod tests;
 mod trail;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use memchr::memmem;
@@ -153,7 +154,10 @@ impl Evidence<'_> {
         let trail = Trail::new(&self.frames, &self.literals, &request.schema.ty);
         let all = candidates(request);
         let best = best(&all, self.symptom, self.trace, &names, &trail);
-        let key = |key: &String| if self.is_own_word(key) { key.clone() } else { "*".to_owned() };
+        let keys = best.iter().take(MAX_SUSPECTS).flat_map(|candidate| &candidate.json_keys);
+        let mut own_words = BTreeSet::from_iter(keys);
+        own_words.retain(|key| self.is_own_word(key));
+        let key = |key: &String| if own_words.contains(key) { key.clone() } else { "*".to_owned() };
         let accuse = |candidate: &Candidate| Suspect {
             json_keys: candidate.json_keys.iter().map(key).collect(),
             ..candidate.accuse(request)
@@ -170,11 +174,21 @@ impl Evidence<'_> {
     fn is_own_word(&self, word: &str) -> bool {
         let folded = word.to_ascii_lowercase();
         let in_frame = |frame: &&Frame| frame.function.to_ascii_lowercase().contains(&folded);
-        let in_code = |code: &Executable| memmem::find(code.constants(), word.as_bytes()).is_some();
         word.len() >= 4
             && word.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-            && (self.frames.iter().any(in_frame) || self.executable.is_some_and(in_code))
+            && (self.frames.iter().any(in_frame)
+                || self.executable.is_some_and(|it| spells(it, word)))
     }
+}
+
+/// Whether the word is a whole string constant, or a field's name in a struct tag. Go packs
+/// constants end to end, so any part of their bytes would let many a user's word through.
+fn spells(executable: &Executable, word: &str) -> bool {
+    let is_in_tag = |end: char| {
+        memmem::find(executable.constants(), format!(":\"{word}{end}").as_bytes()).is_some()
+    };
+    ['"', ','].into_iter().any(is_in_tag)
+        || executable.string_constants(|start| word.as_bytes().starts_with(&start)).contains(word)
 }
 
 fn is_named(candidate: &Candidate, symptom: Symptom<'_>, names: &Names, trail: &Trail<'_>) -> bool {
