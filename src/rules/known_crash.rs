@@ -22,6 +22,8 @@ pub struct KnownCrash {
     /// What the built-in pack does about this crash, with no rule of the user's.
     pub prevention: Option<Prevention>,
     pub notes: Notes,
+    /// The text by which the crash's message was known.
+    pub panic: Option<String>,
     before_api: Vec<Operation>,
 }
 
@@ -89,6 +91,7 @@ impl ProviderRules {
                 needs_version: false,
                 prevention: guards.filter_map(|guard| prevention(guard, &entry.notes)).min(),
                 notes: Notes::clone(&entry.notes),
+                panic: advice.panic.clone(),
                 before_api: advice.before_api.clone(),
             });
         }

@@ -115,3 +115,23 @@ fn a_broken_rule_file_is_shown_and_left_alone() {
     project.tfbrace("fix --yes").exits(2).says(".tfbrace.hcl:1");
     assert_eq!(project.read(".tfbrace.hcl"), "provider {");
 }
+
+#[test]
+fn advice_is_found_for_a_message_that_would_be_all_masked() {
+    let project = Project::new(
+        Cli::terraform(),
+        crate::support::Provider::faulty(5),
+        &crate::support::object("a", ""),
+    );
+    project.api.fault("create", "panic:zq7secret wobbled badly");
+    project.rules(
+        r#"provider "fixtures/faulty" {
+          advice {
+            panic   = "wobbled"
+            message = "Steady it."
+          }
+        }"#,
+    );
+    project.guarded(APPLY).failed().says("Steady it.").never_says("zq7secret");
+    project.tfbrace("fix").says("Steady it.").never_says("zq7secret");
+}

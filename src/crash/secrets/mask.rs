@@ -28,6 +28,8 @@ pub struct Knowledge<'a> {
     pub types: BTreeSet<&'a str>,
     /// Resource types and attributes.
     pub names: BTreeSet<Name>,
+    /// What rules look for in a message.
+    pub sought: BTreeSet<String>,
     /// What crossed the wire.
     pub values: Values,
 }
@@ -49,6 +51,9 @@ pub fn mask(text: &str, known: &Knowledge<'_>) -> String {
     message.show_runtime_wording();
     message.show_constants();
     message.show_types();
+    for (start, found) in known.sought.iter().flat_map(|sought| text.match_indices(sought)) {
+        message.show(start..start + found.len());
+    }
     message.render().trim_end().to_owned()
 }
 

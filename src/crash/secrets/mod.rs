@@ -37,6 +37,8 @@ struct Remembered {
     recent: Memory,
     /// The names in the schemas of the calls that crashed.
     names: BTreeSet<Name>,
+    /// What rules look for in a message.
+    sought: BTreeSet<String>,
 }
 
 impl Secrets {
@@ -66,6 +68,11 @@ impl Secrets {
         }
     }
 
+    /// Text that a rule file holds is no secret, and `fix` must find it in the masked message too.
+    pub fn allow(&self, sought: &str) {
+        self.0.lock().sought.insert(sought.into());
+    }
+
     /// Makes a panic's message or a fatal line fit to print and to store.
     pub fn mask(&self, text: &str, executable: Option<&Executable>) -> String {
         let text = patterns::shortened(text);
@@ -81,12 +88,12 @@ impl Secrets {
         constants: impl IntoIterator<Item = &'a str>,
         types: impl IntoIterator<Item = &'a str>,
     ) -> String {
-        let (values, names) = {
-            let Remembered { environment, recent, names } = &*self.0.lock();
-            (memory::Values::of(&[environment, recent]), names.clone())
+        let (values, names, sought) = {
+            let Remembered { environment, recent, names, sought } = &*self.0.lock();
+            (memory::Values::of(&[environment, recent]), names.clone(), sought.clone())
         };
         let (constants, types) = (constants.into_iter().collect(), types.into_iter().collect());
-        printable(&mask::mask(text, &Knowledge { constants, types, names, values }))
+        printable(&mask::mask(text, &Knowledge { constants, types, names, sought, values }))
     }
 }
 

@@ -116,6 +116,8 @@ impl Filing {
             Loss::of(lost, trace.map_or(CrashSite::Unknown, CrashSite::of), is_before_api, &around)
         };
         let losses: Vec<_> = crash.calls.iter().map(loss).collect();
+        let known = crash.calls.iter().flat_map(|lost| self.known(crash, &lost.call));
+        known.filter_map(|known| known.panic).for_each(|text| self.secrets.allow(&text));
         let provider = self.provider.clone();
         let mut report =
             evidence::report(crash, &settings, provider, &self.secrets, executable.as_ref());

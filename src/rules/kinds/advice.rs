@@ -49,7 +49,7 @@ pub struct Advice {
     pub before_api: Vec<Operation>,
     function: Option<String>,
     except: Vec<String>,
-    panic: Option<String>,
+    pub panic: Option<String>,
     error: Option<String>,
 }
 
