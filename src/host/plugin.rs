@@ -17,7 +17,7 @@ use super::obstacles::step_aside;
 use super::plugin_server;
 use super::runtime::block_on;
 use super::server_handle::ServerHandle;
-use super::signals::send_to_providers;
+use super::signals::{NOTICES, send_to_providers};
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::Launch;
@@ -57,7 +57,8 @@ pub fn serve(launch: &Launch, started_as: &Path, args: &[OsString]) -> ExitCode 
 /// An error means that the CLI has had no handshake.
 async fn attend(job: Job, env: &Environment) -> anyhow::Result<()> {
     // Like any plugin, leave these to the CLI, which sends Stop and then waits for calls to end.
-    let mut signals = Signals::catch(&[Signal::Interrupt, Signal::Terminate])?;
+    let mut signals =
+        Signals::catch(&[&[Signal::Interrupt, Signal::Terminate][..], &NOTICES].concat())?;
     let mut server = ServerHandle::start(job, env).await?;
     match server.control.receive().await {
         Some(Status::Handshake(line)) => drop(writeln!(std::io::stdout(), "{line}")),

@@ -19,6 +19,8 @@ use crate::workspace::package;
 const BURST: Duration = Duration::from_millis(100);
 const CAUGHT: [Signal; 4] =
     [Signal::Interrupt, Signal::Terminate, Signal::HangUp, Signal::EnsureStopping];
+/// A Go program ignores these, and a wrapper may have a use for them.
+pub const NOTICES: [Signal; 3] = [Signal::User1, Signal::User2, Signal::Alarm];
 
 pub struct SignalForwarder {
     signals: Signals,
@@ -32,7 +34,7 @@ pub struct SignalForwarder {
 enum Aim {
     Group(Signal),
     Alone(Signal),
-    /// It asked for a stop that is under way.
+    /// It asked for a stop that is under way, or for nothing.
     Nobody,
 }
 
@@ -40,7 +42,8 @@ impl SignalForwarder {
     /// From now on a signal no longer ends tfbrace.
     pub fn new() -> anyhow::Result<Self> {
         // First, or the probe would inherit a signal that is ignored, as after `&` in a script.
-        let signals = Signals::catch(&CAUGHT).context("cannot catch signals")?;
+        let signals =
+            Signals::catch(&[&CAUGHT[..], &NOTICES].concat()).context("cannot catch signals")?;
         let probe = GroupSignalProbe::start(None).ok();
         Ok(Self { signals, probe, providers: None, was_signalled: false })
     }
@@ -55,10 +58,18 @@ impl SignalForwarder {
         &mut self,
         work: impl Future<Output = T>,
     ) -> Result<T, ExitStatus> {
-        tokio::select! {
-            biased;
-            signal = self.signals.next() => Err(platform::ended_by(signal)),
-            done = work => Ok(done),
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                signal = self.signals.next() => {
+                    if !NOTICES.contains(&signal) {
+                        return Err(platform::ended_by(signal));
+                    }
+                    self.probe = GroupSignalProbe::start(None).ok();
+                }
+                done = &mut work => return Ok(done),
+            }
         }
     }
 
@@ -119,9 +130,14 @@ impl SignalForwarder {
             self.probe = GroupSignalProbe::start(None).ok();
         }
         while let Some(another) = self.signals.next().now_or_never() {
-            if signal == Signal::EnsureStopping {
+            if !NOTICES.contains(&another)
+                && (signal == Signal::EnsureStopping || NOTICES.contains(&signal))
+            {
                 signal = another;
             }
+        }
+        if NOTICES.contains(&signal) {
+            return if reached_group { Aim::Nobody } else { Aim::Alone(signal) };
         }
         let is_stopping = std::mem::replace(&mut self.was_signalled, true);
         match signal {

@@ -28,6 +28,9 @@ pub enum Signal {
     Kill,
     Pause,
     Resume,
+    User1,
+    User2,
+    Alarm,
     /// tfbrace's own: "have the CLI stop gracefully, unless it has been told to already".
     EnsureStopping,
 }

@@ -153,3 +153,15 @@ fn no_process_outlives_a_killed_cli() {
         }
     });
 }
+
+#[test]
+fn a_signal_that_the_cli_ignores_stops_nothing() {
+    let project = Project::new(Cli::terraform(), Provider::faulty(5), &object("a", ""));
+    project.api.fault("created:a", "sleep:2s");
+    let apply = project.command(APPLY).spawn();
+    project.api.wait_for("created:a", 1);
+    for signal in [Signal::USR1, Signal::USR2, Signal::ALARM] {
+        apply.signal(signal);
+    }
+    apply.finish().passed().never_says("Interrupt");
+}

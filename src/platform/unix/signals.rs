@@ -18,7 +18,10 @@ pub(super) fn native(signal: Signal) -> process::Signal {
         Signal::Kill => process::Signal::KILL,
         Signal::Pause => process::Signal::STOP,
         Signal::Resume => process::Signal::CONT,
-        Signal::EnsureStopping => process::Signal::USR1,
+        Signal::User1 => process::Signal::USR1,
+        Signal::User2 => process::Signal::USR2,
+        Signal::Alarm => process::Signal::ALARM,
+        Signal::EnsureStopping => process::Signal::VTALARM,
     }
 }
 
