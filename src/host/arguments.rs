@@ -89,6 +89,12 @@ impl Invocation {
             && !["validate", "show", "providers", "test"].contains(&self.subcommand.as_str())
     }
 
+    /// A destroy refreshes and plans in two phases, and an apply with no saved plan plans first.
+    pub fn has_one_phase(&self) -> bool {
+        let plans_once = ["plan", "refresh", "import", "console"].contains(&&*self.subcommand);
+        self.plan_file.is_some() || plans_once && !self.only_destroys
+    }
+
     /// `is_sealed` says that this process outlives the CLI, and then calls [`SavedPlan::seal`].
     pub fn saved_plan(
         &self,

@@ -212,7 +212,7 @@ impl Connections {
         };
         let saved_plan =
             invocation.saved_plan(workspace, false)?.unless_same_as(&self.expected.saved_plan);
-        Ok(beside_cli(workspace, provider, &rules, &saved_plan, invocation.rehearsing, &self.cache))
+        Ok(beside_cli(workspace, provider, &rules, &saved_plan, invocation, &self.cache))
     }
 }
 

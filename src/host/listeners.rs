@@ -97,14 +97,7 @@ impl Listeners {
         let proxies = Vec::from_iter(resolved.into_iter().map(|provider| {
             (
                 provider.source.clone(),
-                beside_cli(
-                    &workspace,
-                    provider,
-                    &rules,
-                    &saved_plan,
-                    invocation.rehearsing,
-                    &cache,
-                ),
+                beside_cli(&workspace, provider, &rules, &saved_plan, &invocation, &cache),
             )
         }));
         let guarded = Vec::from_iter(proxies.iter().map(|(source, _)| source.to_string()));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::arguments::Invocation;
 use crate::cache::Cache;
 use crate::crash::Program;
 use crate::plugin::ProviderLog;
@@ -46,9 +47,13 @@ pub fn beside_cli(
     found: Resolved,
     rules: &Rules,
     saved_plan: &SavedPlan,
-    rehearsing: Rehearsing,
+    invocation: &Invocation,
     cache: &Cache,
 ) -> Arc<Proxy> {
     let log = ProviderLog::beside_cli(&workspace.env, &workspace.launch_dir, &found.executable);
-    guarded(workspace, found, log, rules, saved_plan, rehearsing, cache)
+    let proxy = guarded(workspace, found, log, rules, saved_plan, invocation.rehearsing, cache);
+    if invocation.has_one_phase() {
+        proxy.expect_one_phase();
+    }
+    proxy
 }

@@ -17,6 +17,8 @@ use crate::protocol::{Call, Message, Operation, Reply, Rpc, Version};
 const FAILURE_HOLDS: Duration = Duration::from_secs(3);
 /// Each restart may be a login, and too many can lock an account.
 const MOST_RESTARTS: usize = 32;
+/// Of restarts in case a panic has left a lock held, when nothing has shown that it did.
+const MOST_PRECAUTIONS: usize = 3;
 /// Long enough for a process whose calls are all blocked to be ended. It is no longer than that,
 /// because a call there may be waiting for this one's result.
 const WAIT_FOR_OLD_PROCESS: Duration = Duration::from_secs(20);
@@ -112,6 +114,10 @@ impl Client {
         }
     }
 
+    pub fn locks_a_file(&self) -> bool {
+        self.processes().iter().any(|process| process.locks_a_file())
+    }
+
     /// Those that have not ended, the current one last.
     fn processes(&self) -> Vec<Arc<ProviderProcess>> {
         let state = self.state.lock();
@@ -157,17 +163,21 @@ impl Client {
     }
 
     /// The current process serves on after a contained panic, as after a `recover()`, unless a lock
-    /// seems to have been left held. A create takes no such chance: it could be orphaned.
+    /// seems to have been left held. A create takes no such chance, since it could be orphaned. Nor
+    /// does a delete, since its create must not then depend on a login that may be refused.
     fn fit_process(&self, call: &Call) -> Option<Arc<ProviderProcess>> {
         let process = self.state.lock().current.clone()?;
+        let is_cautious = call.is_change()
+            && matches!(call.operation(), Some(Operation::Create | Operation::Delete))
+            && self.state.lock().restarts < MOST_PRECAUTIONS;
         let is_fit = {
             let state = process.state.borrow();
             let is_doubted = || {
                 state.has_given_up_a_call
                     || state.takes_no_changes
                     || self.pool.panics_leave_locks()
-                    || call.is_change()
-                        && (state.is_blocked || call.operation() == Some(Operation::Create))
+                    || call.is_change() && state.is_blocked
+                    || is_cautious && !state.may_owe_a_create
             };
             state.stop_reason.is_none() && !(process.has_panicked() && is_doubted())
         };

@@ -95,7 +95,7 @@ impl Pool {
 
     fn supervise(&self, started: Started, supervision: Arc<Supervision>) -> Arc<ProviderProcess> {
         let Started { process: handle, link, version, containment, seal } = started;
-        let process = Arc::new(ProviderProcess::new(version, link, containment, seal));
+        let process = Arc::new(ProviderProcess::new(handle.pid, version, link, containment, seal));
         tokio::spawn(Watcher::new(process.clone(), supervision).watch(handle));
         let mut processes = self.processes.lock();
         processes.retain(|process| !process.state.borrow().has_ended);

@@ -1,6 +1,7 @@
 //! A running provider, and the calls that are open on it.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{oneshot, watch};
@@ -9,13 +10,14 @@ use super::contain::{Containment, Verdict};
 use super::crash::Failure;
 use super::seal::Seal;
 use crate::plugin::{Exchange, Link, LinkError};
-use crate::protocol::{Call, Reply, Rpc, Version};
+use crate::protocol::{Call, Operation, Reply, Rpc, Version};
 
 /// Without containment, only the process's death shows that a panic was unwinding when it
 /// answered. Go needs far less than this to die, unless the machine is overloaded.
 const UNGATED_HOLD: Duration = Duration::from_millis(50);
 
 pub struct ProviderProcess {
+    pid: u32,
     pub version: Version,
     pub link: Link,
     pub containment: Option<Containment>,
@@ -38,6 +40,8 @@ pub struct State {
     pub has_given_up_a_call: bool,
     /// A change has given up waiting for it to come unblocked.
     pub takes_no_changes: bool,
+    /// Since a panic it has been sent a delete, which may have begun a replacement.
+    pub may_owe_a_create: bool,
     /// A handler whose call was given up may still be running, and may yet panic.
     pub has_cancelled_calls: bool,
     /// The CLI has sent Stop, which cancels the provider's contexts for good.
@@ -75,16 +79,24 @@ impl State {
 
 impl ProviderProcess {
     pub fn new(
+        pid: u32,
         version: Version,
         link: Link,
         containment: Option<Containment>,
         seal: Option<Seal>,
     ) -> Self {
-        Self { version, link, containment, seal, state: watch::Sender::default() }
+        Self { pid, version, link, containment, seal, state: watch::Sender::default() }
     }
 
     pub fn has_panicked(&self) -> bool {
         self.containment.as_ref().is_some_and(Containment::has_panicked)
+    }
+
+    /// Only Linux tells.
+    pub fn locks_a_file(&self) -> bool {
+        let files = fs::read_dir(format!("/proc/{}/fdinfo", self.pid)).into_iter().flatten();
+        let mut details = files.flatten().filter_map(|file| fs::read_to_string(file.path()).ok());
+        details.any(|text| text.contains("\nlock:"))
     }
 
     pub fn stop(&self, reason: StopReason) {
@@ -128,6 +140,9 @@ impl ProviderProcess {
         let open = OpenCall { call: call.clone(), sent: Instant::now(), reply: None, outcome };
         self.state.send_modify(|state| {
             state.was_interrupted |= call.rpc() == Rpc::StopProvider;
+            state.may_owe_a_create |= self.has_panicked()
+                && call.is_change()
+                && call.operation() == Some(Operation::Delete);
             state.open.insert(exchange.stream_id, open);
         });
         Some((exchange, receiver))

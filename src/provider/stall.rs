@@ -1,7 +1,7 @@
 //! Decides, from samples of its handlers, whether a process that has panicked can go on. The panic
 //! may have left a lock held, for which other calls then wait for ever.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use super::contain::{Activity, HandlerWait, Wait};
@@ -9,6 +9,8 @@ use crate::environment::Environment;
 
 /// A call without side effects is sent elsewhere after waiting this long for a lock.
 const STUCK: Duration = Duration::from_secs(1);
+/// Or after this long in any wait, since it may be polling for what the panic left undone.
+const OVERDUE: Duration = Duration::from_secs(15);
 /// A goroutine in the background, such as one that renews a token, may hold a lock for a while.
 const LOCKED_UP: Duration = Duration::from_secs(15);
 const SILENCE: Duration = Duration::from_secs(300);
@@ -25,6 +27,8 @@ pub struct StallWatch {
     patience: Duration,
     /// By goroutine, with the time since which it has been so.
     handlers: HashMap<u64, (HandlerWait, Instant)>,
+    /// By goroutine, when it was first seen.
+    first_seen: HashMap<u64, Instant>,
     /// Since the last panic, a call that waited for a lock has got it.
     has_moved: bool,
     activity: (Activity, Instant),
@@ -40,8 +44,8 @@ pub struct Sample {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Assessment {
-    /// The streams of the calls that have waited for a lock for too long.
-    pub stuck: Vec<u32>,
+    /// The streams of the calls that have waited for too long.
+    pub stuck: BTreeSet<u32>,
     /// Some call waits for a lock, and nothing shows that locks are changing hands.
     pub is_blocked: bool,
     /// Every call waits for a lock.
@@ -54,13 +58,20 @@ impl StallWatch {
     /// Start a new one at each panic.
     pub fn new(patience: Duration, now: Instant) -> Self {
         let activity = (Activity::default(), now);
-        Self { patience, handlers: HashMap::new(), has_moved: false, activity }
+        Self {
+            patience,
+            handlers: HashMap::new(),
+            first_seen: HashMap::new(),
+            has_moved: false,
+            activity,
+        }
     }
 
     pub fn assess(&mut self, sample: Sample, activity: impl FnOnce() -> Activity) -> Assessment {
         let now = sample.taken;
         let mut before = std::mem::take(&mut self.handlers);
         for handler in sample.handlers.iter().flatten() {
+            self.first_seen.entry(handler.goroutine).or_insert(now);
             let same = before.get(&handler.goroutine).filter(|(known, _)| known == handler);
             let since = same.is_some().then(|| before.remove(&handler.goroutine)).flatten();
             self.handlers.insert(handler.goroutine, since.unwrap_or((*handler, now)));
@@ -69,7 +80,12 @@ impl StallWatch {
         self.has_moved |= sample.handlers.is_some() && before.values().any(|it| is_locked(&it));
 
         let locked = || self.handlers.values().filter(is_locked);
-        let stuck = locked().filter(|(_, since)| now - *since >= STUCK);
+        let is_stuck = |it: &&(HandlerWait, Instant)| {
+            let first_seen = self.first_seen.get(&it.0.goroutine);
+            is_locked(it) && now - it.1 >= STUCK
+                || first_seen.is_some_and(|at| now - *at >= OVERDUE)
+        };
+        let stuck = self.handlers.values().filter(is_stuck);
         let stuck = stuck.filter_map(|(handler, _)| handler.stream_id).collect();
         let is_blocked = !self.has_moved && locked().next().is_some();
         let most_hopeful = match sample.handlers {
@@ -137,14 +153,24 @@ mod tests {
     #[test]
     fn a_queue_behind_a_silent_call_is_never_stalled() {
         let queue = &[(Working, 0), (Locked, 0)][..];
-        let expected = Assessment { stuck: vec![1], is_blocked: true, ..Assessment::default() };
+        let expected =
+            Assessment { stuck: [0, 1].into(), is_blocked: true, ..Assessment::default() };
         assert_eq!(after(&[(0, queue), (9000, queue)], false), expected);
     }
 
     #[test]
     fn a_call_that_has_run_between_two_waits_is_not_stuck() {
-        let seen = after(&[(0, &[(Locked, 0)]), (20, &[(Locked, 1)])], false);
-        assert_eq!((seen.stuck, seen.is_blocked, seen.stall), (vec![], false, stall(0, LOCKED_UP)));
+        let seen = after(&[(0, &[(Locked, 0)]), (10, &[(Locked, 1)])], false);
+        assert_eq!(
+            (seen.stuck, seen.is_blocked, seen.stall),
+            ([].into(), false, stall(0, LOCKED_UP))
+        );
+    }
+
+    #[test]
+    fn a_call_that_polls_is_stuck_only_when_it_is_overdue() {
+        let stuck = |end| after(&[(0, &[(Working, 0)]), (end, &[(Working, 1)])], true).stuck.len();
+        assert_eq!([stuck(10), stuck(20)], [0, 1]);
     }
 
     #[test]

@@ -63,7 +63,9 @@ impl CliConnection {
 
     async fn configure(&self, call: Call) -> Reply {
         let Processes { pool, unconfigured, phases } = &*self.shared;
-        let own = self.configured.get_or_init(|| phases.register(unconfigured.split_off(), &call));
+        let own = self
+            .configured
+            .get_or_init(|| phases.register(unconfigured.split_off(), &call, self.opened));
         let reply = own.send(call.clone()).await;
         // The end of a phase may have been missed, and its process may hold what this one needs.
         if reply.is_error() && reply.crash.is_none() && phases.end_earlier(self.opened) {

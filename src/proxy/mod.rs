@@ -182,6 +182,11 @@ impl Proxy {
         Err(error.unwrap_or_else(|| Diagnostic::error("It does not start", "")))
     }
 
+    /// For a command that configures each alias once.
+    pub fn expect_one_phase(&self) {
+        self.processes.phases.expect_only_one();
+    }
+
     pub fn was_configured(&self) -> bool {
         self.processes.phases.was_configured()
     }

@@ -23,11 +23,14 @@ struct State {
     aliases: usize,
     is_validating: bool,
     was_configured: bool,
+    /// The command configures each alias once, so there is no end to infer.
+    is_single: bool,
 }
 
 pub struct Configured {
     pub dispatcher: Dispatcher,
     config: Option<Message>,
+    opened: Instant,
     usage: Mutex<Usage>,
 }
 
@@ -36,6 +39,7 @@ struct Usage {
     open_calls: usize,
     last_reply: Option<Instant>,
     has_worked: bool,
+    has_planned: bool,
     has_changed: bool,
     /// Ephemeral resources and state stores, which live in the process.
     held: usize,
@@ -45,6 +49,10 @@ struct Usage {
 struct Busy<'a>(&'a Mutex<Usage>);
 
 impl Phases {
+    pub fn expect_only_one(&self) {
+        self.0.lock().is_single = true;
+    }
+
     pub fn was_configured(&self) -> bool {
         self.0.lock().was_configured
     }
@@ -64,25 +72,35 @@ impl Phases {
     /// A connection is about to be given this configuration.
     pub fn note_newcomer(&self, call: &Call, opened: Instant) {
         let mut state = self.0.lock();
-        if state.is_quiet_since(opened) && state.seems_over(call.field(Slot::Config)) {
+        state.end_plan_that_was_applied();
+        if !state.is_single
+            && state.is_quiet_since(opened)
+            && state.seems_over(call.field(Slot::Config))
+        {
             state.end_phase();
         }
+        // The newcomer might wait for that lock for ever, or need it only in a later call.
+        let done = state.connections().into_iter().filter(|it| it.is_done_before(opened));
+        let locking = done.filter(|it| it.dispatcher.client.locks_a_file());
+        locking.for_each(|it| it.dispatcher.client.retire());
     }
 
     /// For a connection whose configuration has failed. Whether there was an earlier one, whose
     /// process may have been in its way.
     pub fn end_earlier(&self, opened: Instant) -> bool {
         let earlier = self.0.lock().connections();
-        let is_done = |it: &&Arc<Configured>| {
-            let usage = it.usage.lock();
-            usage.is_quiet_since(opened) && usage.held == 0
-        };
-        earlier.iter().filter(is_done).map(|it| it.dispatcher.client.retire()).count() > 0
+        let done = earlier.iter().filter(|it| it.is_done_before(opened));
+        done.map(|it| it.dispatcher.client.retire()).count() > 0
     }
 
-    pub fn register(&self, dispatcher: Dispatcher, configure: &Call) -> Arc<Configured> {
+    pub fn register(
+        &self,
+        dispatcher: Dispatcher,
+        configure: &Call,
+        opened: Instant,
+    ) -> Arc<Configured> {
         let (config, usage) = (configure.field(Slot::Config), Mutex::default());
-        let configured = Arc::new(Configured { dispatcher, config, usage });
+        let configured = Arc::new(Configured { dispatcher, config, opened, usage });
         let mut state = self.0.lock();
         (state.is_validating, state.was_configured) = (false, true);
         state.current.push(Arc::downgrade(&configured));
@@ -117,6 +135,19 @@ impl State {
         has_had_every_alias || has_worked && all.iter().any(|it| it.config == config)
     }
 
+    /// A plan may configure fewer aliases than were validated, as with `-target`. Its end is then
+    /// missed, and its connections must not count towards the end of the apply.
+    fn end_plan_that_was_applied(&mut self) {
+        let mut all = self.connections();
+        let changers = all.iter().filter(|it| it.usage.lock().has_changed);
+        let Some(apply_began) = changers.map(|it| it.opened).min() else { return };
+        let is_of_plan = |it: &mut Arc<Configured>| {
+            it.is_done_before(apply_began) && it.usage.lock().has_planned
+        };
+        all.extract_if(.., is_of_plan).for_each(|it| it.dispatcher.client.retire());
+        self.current = all.iter().map(Arc::downgrade).collect();
+    }
+
     fn end_phase(&mut self) {
         let all = self.connections();
         let done = all.iter().filter(|it| it.usage.lock().held == 0);
@@ -132,6 +163,11 @@ impl Usage {
 }
 
 impl Configured {
+    fn is_done_before(&self, moment: Instant) -> bool {
+        let usage = self.usage.lock();
+        usage.is_quiet_since(moment) && usage.held == 0
+    }
+
     pub async fn send(&self, call: Call) -> Reply {
         let (rpc, is_change) = (call.rpc(), call.is_change());
         let is_work = call.method.subject != Subject::Provider;
@@ -140,6 +176,7 @@ impl Configured {
         let reply = self.dispatcher.send(call).await;
         let mut usage = self.usage.lock();
         usage.has_worked |= is_work;
+        usage.has_planned |= rpc == Rpc::PlanResourceChange;
         usage.has_changed |= is_change;
         match rpc {
             Rpc::OpenEphemeralResource | Rpc::ConfigureStateStore if !reply.is_error() => {

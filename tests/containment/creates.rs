@@ -15,7 +15,8 @@ fn is_the_create(handler: &Handler, stream_id: u32, progress: Progress) {
     assert_eq!((handler.stream_id, object.progress), (stream_id, progress));
     assert_eq!(object.attributes["id"], "server-4711");
     assert_eq!((object.attributes.len(), &object.attributes["key77"]), (109, &"77".into()));
-    assert_eq!(object.client_text, ["account-0815"]);
+    assert_eq!(object.client_text[0], "account-0815");
+    assert!(!object.client_text.iter().any(|text| text.contains("server-4711")));
 }
 
 /// Go says which goroutine started another from 1.21 on.

@@ -169,8 +169,9 @@ async fn a_wait_for_a_lock_is_told_from_other_waits(binary: &Path) {
     for (scenario, wait) in [
         ("sleep", Wait::Working),
         ("timer", Wait::Working),
-        ("bystander", Wait::Unclear),
-        ("wait-group", Wait::Unclear),
+        ("bystander", Wait::Locked),
+        ("wait-group", Wait::Locked),
+        ("job", Wait::Working),
         ("waiter", Wait::Locked),
         ("reader", Wait::Locked),
         ("condition", Wait::Locked),

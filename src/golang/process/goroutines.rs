@@ -1,6 +1,7 @@
 //! The runtime's record of each goroutine.
 
 use std::io;
+use std::ops::Range;
 
 use super::memory::Memory;
 use super::objects::Object;
@@ -101,8 +102,12 @@ impl<'a> Goroutine<'a> {
     }
 
     pub fn frames<'p>(&self, program: &Program<'p>, at: Position) -> Option<Vec<StackFrame<'p>>> {
+        stack::unwind(program, self.0.types.memory(), self.stack()?, at)
+    }
+
+    pub fn stack(&self) -> Option<Range<u64>> {
         let stack = self.0.field("stack")?;
-        stack::unwind(program, self.0.types.memory(), stack.word(0)?..stack.word(1)?, at)
+        Some(stack.word(0)?..stack.word(1)?)
     }
 
     pub fn channels(&self) -> Vec<Channel> {

@@ -10,6 +10,8 @@ pub struct Program<'a> {
     text: Region<'a>,
     /// From the code to the last variable.
     extent: Range<u64>,
+    /// The package variables that can hold pointers.
+    variables: [Range<u64>; 2],
     /// How far from its linked address a position-independent program was loaded.
     bias: u64,
 }
@@ -19,7 +21,13 @@ impl<'a> Program<'a> {
         let image = executable.image()?;
         let text = image.section(".text")?;
         let extent = text.address..image.extent(".noptrbss")?.end;
-        Some(Self { functions: image.functions()?, text, extent, bias })
+        let variables = [".data", ".bss"].map(|name| image.extent(name).unwrap_or_default());
+        Some(Self { functions: image.functions()?, text, extent, variables, bias })
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = Range<u64>> {
+        let loaded = |address: u64| address.wrapping_add(self.bias);
+        self.variables.iter().map(move |section| loaded(section.start)..loaded(section.end))
     }
 
     /// Whether the address is in the program itself, and so not in its heap.

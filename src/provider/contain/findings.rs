@@ -34,7 +34,7 @@ pub struct NewObject {
     /// What it had set, `id` included. An SDK that keeps flat text gives numbers as strings.
     pub attributes: Map<String, Json>,
     pub progress: Progress,
-    /// Text from the provider's configured client, such as an account that it has looked up.
+    /// Text from the provider's client and variables, such as an account that it has looked up.
     pub client_text: Vec<String>,
 }
 
@@ -70,9 +70,9 @@ pub struct HandlerWait {
 pub enum Wait {
     /// It runs, or waits for the network, a subprocess or the clock.
     Working,
-    /// It waits for another goroutine, which may or may not be at work.
+    /// It waits for another goroutine, and a connection may bring what it needs.
     Unclear,
-    /// It waits for a mutex, a semaphore or a condition.
+    /// It waits for a lock or a condition, or for a goroutine that does or that is not there.
     Locked,
 }
 

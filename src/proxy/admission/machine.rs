@@ -5,7 +5,8 @@
 //!   delete may begin a replacement. After a second, all changes to the type are.
 //! - If that first crash cost several objects, creates of the type go one at a time. So a type
 //!   loses at most one object more than were in flight.
-//! - A kind of call that has ended the process does not run beside a change again.
+//! - A kind of call that has ended the process does not run beside a change again, unless a
+//!   replacement would otherwise stop half way.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -78,6 +79,8 @@ pub struct Machine {
     orphans: HashMap<String, Vec<u64>>,
     suspects: HashSet<CallKind>,
     has_raced: bool,
+    /// The types of which a delete has been sent since a death.
+    deleted: HashSet<String>,
     is_interrupted: bool,
 }
 
@@ -128,7 +131,13 @@ impl Machine {
     fn place(&mut self, entry: Entry, now: Instant) -> Decision {
         let decision = self.decide(&entry, now);
         match decision {
-            Decision::Send => self.running.push(entry),
+            Decision::Send => {
+                let has_died = self.has_raced || !self.suspects.is_empty();
+                if has_died && entry.kind.operation == Some(Operation::Delete) {
+                    self.deleted.insert(entry.kind.type_name.clone());
+                }
+                self.running.push(entry);
+            }
             Decision::Wait => self.waiting.push(entry),
             Decision::Refuse(_) => {}
         }
@@ -145,12 +154,23 @@ impl Machine {
             _ if in_the_way.peek().is_none() => Decision::Send,
             _ if self.is_interrupted => Decision::Refuse(Refusal::Interrupted),
             _ if now < entry.deadline => Decision::Wait,
+            _ if self.may_replace(entry) => Decision::Send,
             _ if entry.kind.is_change || in_the_way.any(|other| other.kind.is_change) => {
                 Decision::Refuse(Refusal::NoTurn)
             }
             // No change is at stake.
             _ => Decision::Send,
         }
+    }
+
+    /// The stock CLI would never have sent the delete, so to refuse this would lose more than it.
+    fn may_replace(&self, entry: &Entry) -> bool {
+        let is_of_replacement = entry.kind.operation == Some(Operation::Create)
+            || entry.kind.rpc == Rpc::PlanResourceChange
+            || entry.kind.rpc == Rpc::ValidateResourceConfig;
+        is_of_replacement
+            && self.deleted.contains(&entry.kind.type_name)
+            && self.orphans_of(entry).len() <= 1
     }
 
     fn conflict(&self, a: &Entry, b: &Entry) -> bool {

@@ -64,6 +64,16 @@ async fn a_wait_ends_at_an_interrupt_or_when_nothing_finishes() {
     assert_eq!((refusal, started.elapsed()), (Some(Refusal::Interrupted), LONGEST_WAIT));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_replacement_that_began_after_a_death_is_not_refused_for_lack_of_a_turn() {
+    let admission = Admission::default();
+    admission.note_death(vec![kind("a", Some(Create))], false);
+    assert_eq!(refusal(&admission, "a", Delete), None);
+    let _slow = ask(&admission, "a", Some(Create)).unwrap().unwrap();
+    let create = |name| admission.admit(kind(name, Some(Create)), false).map(Result::err);
+    assert_eq!([create("a").await, create("b").await], [None, Some(Refusal::NoTurn)]);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Script {
     Succeeds,
@@ -111,6 +121,7 @@ async fn play(calls: &[Planned], parallelism: usize) -> Ledger {
     let deaths = tokio::sync::watch::Sender::new(0);
     let (admission, book, deaths) = (&admission, &ledger, &deaths);
     let one = |(index, call): (usize, Planned)| async move {
+        let arrived = Instant::now();
         let Ok(mut turn) = admission.admit(call.kind.clone(), false).await else {
             book.borrow_mut().refused.push(index);
             return book.borrow_mut().answered.push(index);
@@ -118,7 +129,9 @@ async fn play(calls: &[Planned], parallelism: usize) -> Ledger {
         let endangers =
             |a: &CallKind, b: &CallKind| b.is_change && book.borrow().deadly.contains(a);
         for other in book.borrow().running.iter().map(|other| &calls[*other].kind) {
-            assert!(!endangers(other, &call.kind) && !endangers(&call.kind, other));
+            let may_replace =
+                call.kind.operation == Some(Create) && arrived.elapsed() >= LONGEST_WAIT;
+            assert!(may_replace || !endangers(other, &call.kind) && !endangers(&call.kind, other));
         }
         book.borrow_mut().running.push(index);
         let work = async {

@@ -117,6 +117,7 @@ fn is_assigned(keys: &[&str], call: &Call, object: &NewObject, around: &Surround
         values.all().for_each(|value| known.add_value(value));
     }
     around.env.iter().for_each(|(_, value)| known.add(&value.to_string_lossy()));
+    known.add(&sysinfo::System::host_name().unwrap_or_default());
     object.client_text.iter().for_each(|text| known.add(text));
     let constants = around.executable.map(Executable::constants);
     constants.is_some_and(|constants| keys.iter().any(|key| known.lacks_part_of(key, constants)))

@@ -8,6 +8,7 @@ mod loss;
 mod ownership;
 mod phrases;
 mod rehearsed;
+mod spellings;
 mod state_line;
 mod summary;
 mod unsent;

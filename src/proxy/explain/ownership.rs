@@ -6,6 +6,7 @@
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 
+use super::spellings;
 use crate::value::Value;
 
 /// A shorter number may be a constant that stands for a singleton.
@@ -26,7 +27,10 @@ impl KnownText {
 
     pub fn add_value(&mut self, value: &Value) {
         match value.inner() {
-            Value::String(text) => self.add(text),
+            Value::String(text) => {
+                self.add(text);
+                spellings::digests(text).for_each(|digest| self.add(&digest));
+            }
             Value::Number(number) => self.add(&number.to_string()),
             Value::Map(entries) => entries.keys().for_each(|key| self.add(key)),
             _ => {}
@@ -36,6 +40,9 @@ impl KnownText {
 
     /// Whether the ID has a part that is neither known nor among the executable's `constants`.
     pub fn lacks_part_of(&self, id: &str, constants: &[u8]) -> bool {
+        if self.is_encoded_in(id, constants) {
+            return false;
+        }
         // An executable holds most numbers somewhere, by chance.
         if is_serial(id, SHORTEST_SERIAL) {
             return !words(&self.0).any(|word| word == id);
@@ -47,10 +54,19 @@ impl KnownText {
             self.0.contains(&lower) || is_constant(part) || is_constant(&lower)
         };
         let id = percent_decode_str(id).decode_utf8_lossy();
-        let mut new_parts = words(&id).filter(|part| !is_known(part));
+        let id = spellings::without_derived_uuids(&id);
+        let mut new_parts =
+            words(&id).filter(|it| !is_known(it) && !self.is_encoded_in(it, constants));
         new_parts.any(|part| {
             is_serial(part, SHORTEST_SERIAL_PART)
                 || !words(&self.without_known_words(part)).all(is_known)
+        })
+    }
+
+    /// A short ID can decode by chance, so what it decodes to must hold a known word.
+    fn is_encoded_in(&self, text: &str, constants: &[u8]) -> bool {
+        spellings::decodings(text).any(|plain| {
+            self.without_known_words(&plain) != plain && !self.lacks_part_of(&plain, constants)
         })
     }
 
@@ -85,7 +101,8 @@ mod tests {
 
     fn is_assigned(id: &str) -> bool {
         let mut known = KnownText::default();
-        ["Web Server", "acme-prod", "eu1", "8080"].into_iter().for_each(|text| known.add(text));
+        known.add_value(&Value::String("Web Server".into()));
+        ["acme-prod", "eu1", "8080"].into_iter().for_each(|text| known.add(text));
         known.lacks_part_of(id, b"projects/%s/global/networks/%sdefaultresourceGroups0123456789")
     }
 
@@ -104,6 +121,27 @@ mod tests {
         ] {
             assert!(!is_assigned(id), "{id}");
         }
+    }
+
+    #[test]
+    fn nor_does_a_digest_or_an_encoding_of_what_it_had() {
+        for id in [
+            "YWNtZS1wcm9kL1dlYiBTZXJ2ZXI=",
+            "eu1:V2ViIFNlcnZlcg",
+            "57656220536572766572",
+            "3e197446d1794d1838e3734e66b2162c",
+            "3e197446-d179-4d18-38e3-734e66b2162c",
+            "a030328790b9cb1779d75cf7fba73d3951cfbac3",
+            "web-fc0480b126ed",
+            "533126805",
+            "2898862976",
+            "14f05d92f541e1de",
+            "886313e1-3b8a-5372-9b90-0c9aee199e5d",
+        ] {
+            assert!(!is_assigned(id), "{id}");
+        }
+        assert!(is_assigned("886313e1-3b8a-4372-9b90-0c9aee199e5d"));
+        assert!(is_assigned("d2ViOms3UXg5"), "web:k7Qx9");
     }
 
     #[test]

@@ -71,3 +71,45 @@ fn an_end_of_phase_that_is_missed_costs_no_failure() {
         project.guarded("apply -auto-approve -target=faulty_object.a0").passed();
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lock_on_a_file_is_gone_before_the_next_phase_waits_for_it() {
+    for ((cli, provider), point) in support::pairs().into_iter().zip(["configure", "plan"]) {
+        let project = Project::new(cli, provider, &aliases(2));
+        project.api.fault(point, "flock:held");
+        project.guarded("apply -auto-approve -target=faulty_object.a0").passed();
+    }
+}
+
+/// A login may work only once, so a restart is a failure.
+#[test]
+fn neither_a_saved_plan_nor_a_target_makes_a_late_alias_end_another() {
+    let config = r#"
+        provider "faulty" { token = uuid() }
+        resource "terraform_data" "label" {
+          input      = "late"
+          depends_on = [BEFORE]
+        }
+        data "faulty_echo" "first" { name = terraform_data.label.output }
+        provider "faulty" {
+          alias = "late"
+          label = data.faulty_echo.first.name
+        }"#;
+    let config = [
+        format!("{config}\n"),
+        object("late", "provider = faulty.late"),
+        object("last", "depends_on = [faulty_object.late]"),
+        object("early", ""),
+        aliases(1),
+    ];
+    let scripts = [
+        (["plan -out=saved -target=faulty_object.last", "apply saved"].as_slice(), ""),
+        (&["apply -auto-approve -target=faulty_object.last"], "faulty_object.early"),
+    ];
+    for ((cli, provider), (commands, before)) in support::pairs().into_iter().zip(scripts) {
+        let project = Project::new(cli, provider, &config.concat().replace("BEFORE", before));
+        commands.iter().for_each(|command| drop(project.guarded(command).passed()));
+        assert_eq!(project.api.calls("configure").len(), 4, "{commands:?}");
+    }
+}

@@ -82,6 +82,53 @@ fn an_id_that_may_be_someone_elses_is_offered_for_import_and_not_recorded() {
 }
 
 #[test]
+fn an_account_that_the_provider_had_looked_up_does_not_make_an_id_the_servers() {
+    for (cli, provider) in support::pairs() {
+        for place in ["client", "variable"] {
+            let project = with_ids(place, cli.clone(), provider.clone(), &object("taken", ""));
+            project.api.fault("create", "nil_map_write");
+            project
+                .guarded("apply -auto-approve")
+                .explained_a_crash()
+                .says("import { to = ADDRESS");
+            assert!(project.instances().is_empty(), "{place}");
+        }
+    }
+}
+
+#[test]
+fn creates_that_panic_one_after_another_do_not_each_cost_a_login() {
+    let project = with_ids("assigned", Cli::tofu(), Provider::faulty(5), &objects(8, ""));
+    project.api.fault("identified", "nil_map_write");
+    project.guarded(&format!("{APPLY} -parallelism=1")).explained_a_crash();
+    assert_eq!((tainted(&project).len(), project.api.calls("configure").len()), (8, 5));
+}
+
+#[test]
+fn no_replacement_begins_after_a_panic_that_a_refused_login_would_leave_half_done() {
+    let config = |round: u8| {
+        object("bad", &format!("text = {round}")) + &object("old", &format!("generation = {round}"))
+    };
+    let project = Project::new(Cli::terraform(), Provider::faulty(5), &config(1));
+    project.stock(APPLY).passed();
+    project.configure(&config(2));
+    project.stock("plan -out=saved").passed();
+    project.api.reset();
+    let reports = project.dir.join(".tfbrace/crashes");
+    let logins = project.api.calls("configure").len();
+    project.api.script(move |api, call| {
+        if call.is("upgrade:old") {
+            support::wait_until("the crash", || reports.exists());
+        } else if call.is("configure") && api.calls("configure").len() > logins + 1 {
+            return Some("error".into());
+        }
+        call.is("update:bad").then(|| "nil_map_write".into())
+    });
+    project.guarded("apply saved").explained_a_crash();
+    assert!(project.api.objects().contains_key("/faulty_object/old"));
+}
+
+#[test]
 fn a_name_qualifies_once_the_create_has_gone_on_to_its_read() {
     for (cli, provider) in support::pairs() {
         let project = with_ids("early", cli, provider, &object("a", ""));

@@ -18,16 +18,21 @@ fn beside_a_panic(cli: Cli, provider: Provider, takes: &str, acts: &str) -> Proj
 
 #[test]
 fn a_create_that_waits_for_ever_is_ended_and_recorded() {
-    // Work in the background is no sign of this call's life.
     let waits = [
-        ("lock", "background:poll:1h,lock"),
+        ("lock", "lock"),
         ("acquire", "acquire"),
         ("lock", "await_signal"),
         ("lock", "retry:lock"),
         ("lock", "goroutine:lock"),
+        ("lock", "job:lock"),
+        ("take_token", "take_token"),
+        ("join_group", "await_group"),
+        ("flock:held", "flock:held"),
     ];
     for ((cli, provider), (takes, acts)) in support::pairs().into_iter().cycle().zip(waits) {
         let mut project = beside_a_panic(cli, provider, takes, acts);
+        // Work in the background is no sign of this call's life.
+        project.api.fault("configure", "start_worker,background:poll:1h");
         project.set_env("TFBRACE_STALL_SECONDS", "2");
         let errors = project.guarded(APPLY).explained_a_crash().errors();
         assert!(errors["faulty_object.bad"].contains("crashed while creating"), "{errors:#?}");
@@ -53,7 +58,8 @@ fn neither_a_silent_create_nor_one_queued_behind_it_is_cut_short() {
     let config = object("bad", "") + &object("slow", "") + &object("queued", "");
     let mut project = Project::new(Cli::tofu(), Provider::faulty(5), &config);
     project.set_env("TFBRACE_STALL_SECONDS", "1");
-    project.api.fault("created:slow", "lock,mark:holding,sleep:5s,unlock");
+    project.api.fault("configure", "start_worker");
+    project.api.fault("created:slow", "lock,mark:holding,sleep:4s,job:sleep:4s,unlock");
     for point in ["created:queued", "create:bad"] {
         project.api.hold(point, "holding", 1);
     }

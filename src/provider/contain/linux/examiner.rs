@@ -11,7 +11,7 @@ use super::pause::Pause;
 use super::runtime::Runtime;
 use super::stub::{Answer, Hook, Question};
 use super::view::View;
-use super::{framework, grpc, procfs, sdk, waiter, waits};
+use super::{framework, grpc, procfs, sdk, settings, waiter, waits};
 use crate::golang::Executable;
 use crate::golang::process::{Goroutine, Program, Status, Type, Types};
 use crate::provider::contain::findings::{Handler, HandlerWait, LastMoment};
@@ -147,16 +147,27 @@ impl Examiner {
         let discover = || Types::discover(self.runtime.memory.clone(), &program);
         let (types, goroutine_type) = self.types.get_or_init(discover).as_ref()?;
         let (runtime, goroutine_type) = (&self.runtime, *goroutine_type);
-        Some(View { runtime, program, types, goroutine_type, question })
+        Some(View {
+            runtime,
+            program,
+            types,
+            goroutine_type,
+            question,
+            variables: Default::default(),
+        })
     }
 }
 
 fn read_handler(view: &View, handler: Goroutine) -> Option<Handler> {
     let frames = view.frames(handler)?;
-    Some(Handler {
-        stream_id: grpc::stream_id(view, &frames)?,
-        new_object: sdk::new_object(view, &frames).or_else(|| framework::new_object(view, &frames)),
-    })
+    let stream_id = grpc::stream_id(view, &frames)?;
+    let mut new_object =
+        sdk::new_object(view, &frames).or_else(|| framework::new_object(view, &frames));
+    if let Some(object) = &mut new_object {
+        let read = || settings::in_variables(&view.program, view.types.memory());
+        object.client_text.extend_from_slice(view.variables.get_or_init(read));
+    }
+    Some(Handler { stream_id, new_object })
 }
 
 fn culprit(view: &View, goroutines: &[Goroutine]) -> Option<u32> {

@@ -2,12 +2,16 @@
 
 use serde_json::Value as Json;
 
+use super::settings;
 use super::view::View;
 use crate::golang::process::{Kind, Object, StackFrame};
 use crate::provider::contain::findings::{NewObject, Progress};
 use crate::value::MAX_DEPTH;
 
 const CREATE: &str = "fwserver.(*Server).CreateResource";
+/// The server, and two words for the context, come before it.
+const REQUEST_ARGUMENT: u64 = 3;
+const REQUEST_WORDS: u64 = 11;
 /// A state with more values than this was misread.
 const MOST_VALUES: usize = 1 << 20;
 
@@ -26,7 +30,20 @@ pub fn new_object(view: &View, frames: &[StackFrame]) -> Option<NewObject> {
         }
     });
     let attributes = states.next().filter(|_| states.next().is_none())?;
-    Some(NewObject { attributes, progress: progress(&frames[..at]), client_text: Vec::new() })
+    let client_text = resource_text(view, &frames[at]).unwrap_or_default();
+    Some(NewObject { attributes, progress: progress(&frames[..at]), client_text })
+}
+
+/// The provider's resource holds its client. The request has no type data, so each word of it that
+/// may be a table of methods is tried.
+fn resource_text(view: &View, create: &StackFrame) -> Option<Vec<String>> {
+    let (request, memory) = (view.argument(create, REQUEST_ARGUMENT)?, view.types.memory());
+    let places = (0..REQUEST_WORDS).map(|index| request.wrapping_add(8 * index));
+    let values = places.filter_map(|place| {
+        let methods = memory.u64(place).ok().filter(|table| view.program.contains(*table))?;
+        Object::in_interface(view.types, memory.u64(methods + 8).ok()?, place.wrapping_add(8))
+    });
+    Some(values.flat_map(settings::within).collect())
 }
 
 fn progress(called: &[StackFrame]) -> Progress {

@@ -17,6 +17,7 @@ mod procfs;
 mod reporter;
 mod runtime;
 mod sdk;
+mod settings;
 mod stub;
 mod view;
 mod waiter;

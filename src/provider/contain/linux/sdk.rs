@@ -1,9 +1,10 @@
 //! Reads what a create has told SDKv1 or SDKv2 about its object.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 
+use super::settings;
 use super::view::View;
-use crate::golang::process::{Kind, Object, StackFrame};
+use crate::golang::process::{Object, StackFrame};
 use crate::provider::contain::findings::{NewObject, Progress};
 
 const APPLY: &str = ".(*Resource).Apply";
@@ -12,10 +13,6 @@ const DIFF_ARGUMENTS: [u64; 2] = [4, 2];
 /// Of wrappers around a resource's function, and of the words that each has captured.
 const WRAPPER_DEPTH: usize = 3;
 const CAPTURED_WORDS: u64 = 8;
-/// A client's settings are near its top. Further down are connections, with replies in them.
-const CLIENT_DEPTH: usize = 3;
-const CLIENT_FIELDS: usize = 20_000;
-const LONGEST_SETTING: u64 = 256;
 
 pub fn new_object(view: &View, frames: &[StackFrame]) -> Option<NewObject> {
     let at = frames.iter().rposition(|frame| frame.function.ends_with(APPLY))?;
@@ -45,7 +42,7 @@ pub fn new_object(view: &View, frames: &[StackFrame]) -> Option<NewObject> {
     Some(NewObject {
         attributes,
         progress: progress(view, package, apply, called).unwrap_or_default(),
-        client_text: client.map(text_within).unwrap_or_default(),
+        client_text: client.map(settings::within).unwrap_or_default(),
     })
 }
 
@@ -94,26 +91,4 @@ fn collect_functions<'a>(
         }
     }
     Some(())
-}
-
-/// The strings in a struct, and in those that it points to.
-fn text_within(client: Object) -> Vec<String> {
-    let (mut text, mut seen) = (Vec::new(), HashSet::new());
-    let mut pending = VecDeque::from([(client, 0)]);
-    for _ in 0..CLIENT_FIELDS {
-        let Some((object, depth)) = pending.pop_front() else { break };
-        match object.ty.kind {
-            Kind::String if object.word(1).is_some_and(|length| length <= LONGEST_SETTING) => {
-                text.extend(object.string());
-            }
-            Kind::Struct if seen.insert((object.address, object.ty.size)) => {
-                pending.extend(object.fields().into_iter().map(|field| (field, depth)));
-            }
-            Kind::Pointer | Kind::Interface if depth < CLIENT_DEPTH => {
-                pending.extend(object.target().map(|target| (target, depth + 1)));
-            }
-            _ => {}
-        }
-    }
-    text
 }

@@ -1,5 +1,7 @@
 //! The child's goroutines, as seen through its type data.
 
+use std::cell::OnceCell;
+
 use super::runtime::Runtime;
 use super::stub::Question;
 use crate::golang::process::{Goroutine, Object, Program, StackFrame, Status, Type, Types};
@@ -11,6 +13,8 @@ pub struct View<'a> {
     pub goroutine_type: Type,
     /// What a thread is waiting in the stub to be told.
     pub question: Option<Question>,
+    /// The strings in package variables, once they have been needed.
+    pub variables: OnceCell<Vec<String>>,
 }
 
 impl<'a> View<'a> {
