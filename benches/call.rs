@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use support::{Cli, Project, Provider};
 use sysinfo::{Pid, ProcessesToUpdate, System};
-use tfbrace::plugin::{self, Address, Handshake, Identity, Link};
-use tfbrace::protocol::{Call, Rpc, Schemas, Slot, Subject, Version};
-use tfbrace::value::Value;
+use tfbrace::internals::plugin::{self, Address, Handshake, Identity, Link};
+use tfbrace::internals::protocol::{Call, Rpc, Schemas, Slot, Subject, Version};
+use tfbrace::internals::value::Value;
 
 const BATCHES: usize = 20;
 const CALLS: usize = 500;
@@ -67,12 +67,12 @@ impl Plugin {
         else {
             panic!("not a Unix socket");
         };
-        let plain = tfbrace::platform::connect(&socket).await.unwrap();
+        let plain = tfbrace::internals::platform::connect(&socket).await.unwrap();
         let link = Link::open(identity.connect(plain, &certificate).await.unwrap()).await.unwrap();
         Self { process, link, version }
     }
 
-    async fn send(&self, call: &Call) -> tfbrace::protocol::Reply {
+    async fn send(&self, call: &Call) -> tfbrace::internals::protocol::Reply {
         let reply = self.link.send(call).unwrap().finish(call).await.unwrap();
         assert_eq!(reply.errors(), []);
         reply

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
-use tfbrace::environment::Environment;
-use tfbrace::protocol::{Call, Message, Reply, Rpc, Slot, Version};
-use tfbrace::proxy::rules::{ApplyRules, SharedRules};
-use tfbrace::proxy::{Concern, Next};
-use tfbrace::rules::{CallEdits, Input, Inputs, ReplyContext, Rules, Scope, Stage};
-use tfbrace::value::{Block, Field, Schema, Type, Value, json::from_json, msgpack};
+use tfbrace::internals::environment::Environment;
+use tfbrace::internals::protocol::{Call, Message, Reply, Rpc, Slot, Version};
+use tfbrace::internals::proxy::{ApplyRules, SharedRules};
+use tfbrace::internals::proxy::{Concern, Next};
+use tfbrace::internals::rules::{CallEdits, Input, Inputs, ReplyContext, Rules, Scope, Stage};
+use tfbrace::internals::value::{Block, Field, Schema, Type, Value, json::from_json, msgpack};
 
 const ROUNDS: usize = 9;
 /// About 1 MB.
@@ -79,7 +79,7 @@ fn state(schema: &Schema, attribute: &str, elements: Vec<Json>, text: &str) -> V
     from_json(&json!({attribute: held, "text": text}), &schema.ty).unwrap()
 }
 
-fn rules(rule: &str) -> tfbrace::rules::ProviderRules {
+fn rules(rule: &str) -> tfbrace::internals::rules::ProviderRules {
     let file = format!("provider \"a/b\" {{\nresource \"b_c\" {{\n{rule}\n}}\n}}");
     Rules::parse("bench.hcl", &file).unwrap().for_provider("a/b", None)
 }

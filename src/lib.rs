@@ -2,36 +2,41 @@
 //!
 //! The modules are listed from the top down: each depends only on those after it.
 
-pub mod cli;
+pub use cli::main;
+
+#[doc(hidden)]
+pub mod internals;
+
+mod cli;
 
 mod host;
 
-pub mod install;
+mod install;
 
-pub mod triage;
+mod triage;
 
-pub mod proxy;
+mod proxy;
 
-pub mod rehearse;
+mod rehearse;
 
-pub mod workspace;
+mod workspace;
 
-pub mod provider;
+mod provider;
 
-pub mod rules;
+mod rules;
 
-pub mod crash;
+mod crash;
 
-pub mod golang;
+mod golang;
 
-pub mod plugin;
+mod plugin;
 
-pub mod protocol;
+mod protocol;
 
-pub mod value;
+mod value;
 
-pub mod cache;
+mod cache;
 
-pub mod platform;
+mod platform;
 
-pub mod environment;
+mod environment;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    tfbrace::cli::main()
+    tfbrace::main()
 }

@@ -19,8 +19,8 @@ mod tests;
 pub mod trace;
 
 pub use advice::{advice, advice_at};
-pub use folder::{Folder, Saved};
-pub use history::{History, Recurrence};
+pub use folder::Folder;
+pub use history::History;
 pub use outcome::{Code, Outcome};
 pub use rehearsal::{Proof, Reach, Rehearsal};
 pub use report::{Call, Exit, Kind, Program, Report, ReportError, Role, short_source};

@@ -12,10 +12,8 @@ mod pins;
 mod store;
 mod without_overrides;
 
-pub use health::{Problem, problems};
-pub use installer::{Change, InstallError, Installer, Plan};
+pub use health::problems;
+pub use installer::{Installer, Plan};
 pub use launch::{Caller, Launch};
-pub use pins::{LostPin, lost_pins, remember_pins, restore_pins};
-pub use without_overrides::{
-    WithoutOverrides, without_own_overrides, without_state_store_override,
-};
+pub use pins::{lost_pins, remember_pins, restore_pins};
+pub use without_overrides::{without_own_overrides, without_state_store_override};

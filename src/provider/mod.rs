@@ -22,7 +22,5 @@ pub use client::Client;
 pub use crash::{Crash, CrashKind, Failure, LaunchError, LostCall};
 pub use launch::Launcher;
 pub use pool::Pool;
-pub use seal::Unsealable;
-pub use sealed::{SealedClient, Tried, Unready};
+pub use sealed::{SealedClient, Unready};
 pub use trial::Trial;
-pub use watch::StallNotice;

@@ -30,16 +30,12 @@ mod walk;
 
 pub use catalog::{ProviderRules, Rules};
 pub use compare::alike;
-pub use edits::{
-    CallEdits, ReplyContext, Restored, RuleEffect, RuleRefusal, merge_proposal, would_act,
-};
-pub use emptiness::is_empty;
-pub use error::{Origin, RuleError};
+pub use edits::{CallEdits, ReplyContext, RuleEffect, RuleRefusal, merge_proposal, would_act};
+pub use error::RuleError;
 pub use files::{FILE_NAME, find_files, home, read_text};
 pub use inputs::{Input, Inputs};
-pub use kinds::{Action, Advice, ApiReply, Editor, KeepState, Reject, Serialize, Setting};
+pub use kinds::{Action, ApiReply, Setting};
 pub use known_crash::{KnownCrash, Prevention};
-pub use route::Route;
 pub use rule::{Notes, Rule, in_order};
 pub use scope::{Scope, Stage};
-pub use versions::{Versions, parse_version};
+pub use versions::parse_version;

@@ -22,7 +22,7 @@ pub use self::checkout::Checkout;
 pub use self::format::{Format, job_summary};
 pub use self::group::Group;
 pub use self::input::{Input, Problem};
-pub use self::known::{KnownCrashes, KnownCrashesError};
+pub use self::known::KnownCrashes;
 pub use self::reports::reports;
 pub use self::retry::Run;
 pub use self::summary::Triage;

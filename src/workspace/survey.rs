@@ -42,16 +42,7 @@ pub enum Origin {
 }
 
 impl Workspace {
-    /// The providers that are locked or overridden here, whether or not they are needed.
-    pub fn providers(&self) -> Result<Vec<Source>, Refusal> {
-        Ok(Survey::of(self)?.providers())
-    }
-
-    pub fn resolve(&self, source: &Source, cache: &Cache) -> Result<Resolved, Refusal> {
-        Survey::of(self)?.resolve(source, true, cache)
-    }
-
-    /// Resolves all of [`Self::providers`] in parallel, reading the configuration once. It refuses
+    /// Resolves every locked or overridden provider in parallel, reading the configuration once. It refuses
     /// the provider that keeps the state, which must not be reattached.
     pub fn resolve_all(
         &self,

@@ -51,7 +51,7 @@ impl Project {
 
     fn resolve(&self) -> Result<Resolved, Refusal> {
         let source = Source::parse(SOURCE, Flavor::Terraform).unwrap();
-        self.workspace.resolve(&source, &Cache::open(&self.workspace.env))
+        Survey::of(&self.workspace)?.resolve(&source, true, &Cache::open(&self.workspace.env))
     }
 
     fn meets_constraints(&self) -> bool {
@@ -107,7 +107,7 @@ fn what_is_missing_is_named() {
     assert!(project.resolve().unwrap_err().to_string().contains("line 2 has no valid version"));
     fs::remove_file(project.root.path().join(".terraform.lock.hcl")).unwrap();
     assert!(matches!(project.resolve(), Err(Refusal::NotLocked { .. })));
-    assert_eq!(project.workspace.providers().unwrap(), []);
+    assert_eq!(Survey::of(&project.workspace).unwrap().providers(), []);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
-use tfbrace::crash::Secrets;
-use tfbrace::golang::Executable;
+use tfbrace::internals::crash::Secrets;
+use tfbrace::internals::golang::Executable;
 
 use crate::crash::{LIST, PING};
 use crate::support::{self, Cli, Project, Provider, object};

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use tfbrace::provider::contain::Verdict::Trusted;
-use tfbrace::provider::contain::{Handler, Progress};
+use tfbrace::internals::contain::Verdict::Trusted;
+use tfbrace::internals::contain::{Handler, Progress};
 
 use crate::plugin::{Plugin, until};
 

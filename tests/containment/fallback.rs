@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::process::Command;
 
-use tfbrace::provider::contain::{Channel, Unarmed, check};
+use tfbrace::internals::contain::{Channel, Unarmed, check};
 
 use crate::builds::current;
 use crate::plugin::{Plugin, Process};

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use tfbrace::provider::contain::Verdict::{Tainted, Trusted};
+use tfbrace::internals::contain::Verdict::{Tainted, Trusted};
 
-use tfbrace::provider::contain::Wait;
+use tfbrace::internals::contain::Wait;
 
 use crate::plugin::{Plugin, soon};
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use h2::client::{ResponseFuture, SendRequest};
 use tempfile::TempDir;
-use tfbrace::provider::contain::{Channel, Containment, Parked, Verdict};
+use tfbrace::internals::contain::{Channel, Containment, Parked, Verdict};
 use tokio::net::UnixStream;
 
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";

@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use tfbrace::provider::contain::Verdict::Trusted;
-use tfbrace::provider::contain::check;
+use tfbrace::internals::contain::Verdict::Trusted;
+use tfbrace::internals::contain::check;
 
 use crate::plugin::{Plugin, Process};
 use crate::support::Provider;

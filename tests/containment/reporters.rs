@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use rustix::process::Pid;
-use tfbrace::provider::contain::Verdict::Trusted;
+use tfbrace::internals::contain::Verdict::Trusted;
 
 use crate::builds::current;
 use crate::plugin::{Plugin, until};

@@ -3,10 +3,10 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use tfbrace::crash::trace::Trace;
-use tfbrace::crash::{Request, suspects};
-use tfbrace::golang::Executable;
-use tfbrace::value::{Block, Field, Schema, Type, Value};
+use tfbrace::internals::crash::Trace;
+use tfbrace::internals::crash::{Request, suspects};
+use tfbrace::internals::golang::Executable;
+use tfbrace::internals::value::{Block, Field, Schema, Type, Value};
 
 use crate::support::{Cli, tool};
 use crate::{APPLY, order, shop};

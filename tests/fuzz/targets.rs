@@ -1,13 +1,13 @@
 //! Each of tfbrace's own parsers, as a function of any bytes that panics if a property fails.
 
-use tfbrace::crash::trace::{Reader, Trace};
-use tfbrace::golang::FunctionTable;
-use tfbrace::install::edit::{self, Entries, Methods, MirrorMethod};
-use tfbrace::plugin::Handshake;
-use tfbrace::protocol::{Message, Schemas, Subject, Version, frame};
-use tfbrace::rules::Rules;
-use tfbrace::value::{Type, json, msgpack};
-use tfbrace::workspace::config::document::Document;
+use tfbrace::internals::crash::{Reader, Trace};
+use tfbrace::internals::golang::FunctionTable;
+use tfbrace::internals::install::edit::{self, Entries, Methods, MirrorMethod};
+use tfbrace::internals::plugin::Handshake;
+use tfbrace::internals::protocol::{Message, Schemas, Subject, Version, frame};
+use tfbrace::internals::rules::Rules;
+use tfbrace::internals::value::{Type, json, msgpack};
+use tfbrace::internals::workspace::Document;
 
 pub struct Target {
     pub name: &'static str,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use tfbrace::rules::{Action, Rule, Rules, parse_version};
+use tfbrace::internals::rules::{Action, Rule, Rules, parse_version};
 
 const PAGE: &str = include_str!("../../docs/builtin-rules.md");
 

@@ -3,9 +3,9 @@
 //! Configurations are written on one line: `; `, and a space inside a brace, stand for line breaks.
 
 use serde_json::Value;
-use tfbrace::crash::trace::Trace;
-use tfbrace::protocol::Operation;
-use tfbrace::rules::Rules;
+use tfbrace::internals::crash::Trace;
+use tfbrace::internals::protocol::Operation;
+use tfbrace::internals::rules::Rules;
 
 use crate::support::{Api, Cli, Outcome, Project, Provider};
 

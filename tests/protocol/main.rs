@@ -8,7 +8,7 @@ use std::process::Command;
 use protox::prost_reflect::{
     DescriptorPool, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor,
 };
-use tfbrace::protocol::{
+use tfbrace::internals::protocol::{
     Diagnostic, Errors, Flow, METHODS, Method, Reply, Rpc, Slot, Subject, Version,
 };
 

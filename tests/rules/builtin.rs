@@ -1,6 +1,6 @@
 //! `ignore_builtin`: turning off a part of the pack.
 
-use tfbrace::rules::{Rules, Scope};
+use tfbrace::internals::rules::{Rules, Scope};
 
 use crate::page::Page;
 use crate::subject::cli;

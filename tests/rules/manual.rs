@@ -1,7 +1,7 @@
 //! The examples of `docs/rules`. Those of `serialize` and the guards run in their own files.
 
 use serde_json::json;
-use tfbrace::rules::Rules;
+use tfbrace::internals::rules::Rules;
 
 use crate::api_reply::misspell_the_number;
 use crate::page::{FOLDER, Page};

@@ -112,7 +112,8 @@ fn the_packs_rule_parses_as_it_is_printed() {
             _ => printed.stdout.replace("%0A", "\n"),
         };
         scratch.write(".tfbrace.hcl", rule.find(&text).unwrap().as_str());
-        let rules = tfbrace::rules::Rules::parse("rule", &scratch.read(".tfbrace.hcl")).unwrap();
+        let rules =
+            tfbrace::internals::rules::Rules::parse("rule", &scratch.read(".tfbrace.hcl")).unwrap();
         assert_eq!(rules.written().len(), 1, "{format}");
     }
 }

@@ -14,8 +14,7 @@ mod system;
 mod unarmed;
 
 pub use self::findings::{
-    Activity, Handler, HandlerWait, LastMoment, NewObject, Origin, Parked, Progress, Standing,
-    Verdict, Wait,
+    Activity, Handler, HandlerWait, NewObject, Origin, Parked, Progress, Standing, Verdict, Wait,
 };
 pub use self::system::{Channel, Containment, check};
 pub use self::unarmed::Unarmed;

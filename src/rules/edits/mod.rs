@@ -15,5 +15,5 @@ mod undecided;
 pub use self::call::CallEdits;
 pub use self::messages::{RuleEffect, RuleRefusal};
 pub use self::proposal::merge as merge_proposal;
-pub use self::reply::{ReplyContext, Restored};
+pub use self::reply::ReplyContext;
 pub use self::trial::would_act;

@@ -9,7 +9,7 @@ mod remedy;
 mod tests;
 mod version_limit;
 
-pub use self::file::{FileChange, WriteError};
+pub use self::file::FileChange;
 pub use self::finding::{Basis, Finding, Lead, distinct};
 pub use self::orphan::{Leftover, leftovers};
 pub use self::proposal::{Proposal, drop_empty_rule};

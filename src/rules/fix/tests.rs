@@ -2,6 +2,7 @@ use std::fs;
 
 use serde_json::{Value as Json, json};
 
+use super::file::WriteError;
 use super::*;
 use crate::crash::testing::{Case, NIL_BLOCK, NIL_POINTER, NIL_STRING, NO_ELEMENT, trace};
 use crate::crash::trace::Class;

@@ -1,6 +1,6 @@
 //! Holds what the CLI reported and recorded against what the API saw.
 
-use tfbrace::protocol::{CRASHED, NOT_SENT};
+use tfbrace::internals::protocol::{CRASHED, NOT_SENT};
 
 use super::Tally;
 use super::round::{FOREIGN, Object, Round, Weather, objects, orphans, undone};

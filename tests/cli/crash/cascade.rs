@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use tfbrace::protocol::NOT_SENT;
+use tfbrace::internals::protocol::NOT_SENT;
 
 use super::{objects, orphans, others};
 use crate::support::{self, Cli, Project, Provider, object};
