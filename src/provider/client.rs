@@ -19,6 +19,9 @@ const FAILURE_HOLDS: Duration = Duration::from_secs(3);
 const MOST_RESTARTS: usize = 32;
 /// Of restarts in case a panic has left a lock held, when nothing has shown that it did.
 const MOST_PRECAUTIONS: usize = 3;
+/// How long the first create after a panic has to show whether a lock was left held. Each one that
+/// is sent beside it could be orphaned behind that lock.
+const HEAD_START: Duration = Duration::from_secs(8);
 /// Long enough for a process whose calls are all blocked to be ended. It is no longer than that,
 /// because a call there may be waiting for this one's result.
 const WAIT_FOR_OLD_PROCESS: Duration = Duration::from_secs(20);
@@ -45,6 +48,7 @@ enum Route {
     To(Arc<ProviderProcess>),
     AfterEndOf(Arc<ProviderProcess>),
     AfterUnblocking(Arc<ProviderProcess>),
+    AfterFirstCreate(Arc<ProviderProcess>, Duration),
     Start,
 }
 
@@ -118,6 +122,10 @@ impl Client {
         self.processes().iter().any(|process| process.locks_a_file())
     }
 
+    pub fn keeps_a_file_from_another(&self) -> bool {
+        self.processes().iter().any(|process| process.keeps_a_file_from_another())
+    }
+
     /// Those that have not ended, the current one last.
     fn processes(&self) -> Vec<Arc<ProviderProcess>> {
         let state = self.state.lock();
@@ -136,6 +144,11 @@ impl Client {
                         process.state.send_modify(|state| state.takes_no_changes = true);
                     }
                 }
+                Route::AfterFirstCreate(process, left) => {
+                    let shown =
+                        process.until(|it| it.is_blocked || it.create_ahead_of(call).is_none());
+                    let _ = timeout(left, shown).await;
+                }
                 Route::Start => self.start_once(call).await?,
             }
         }
@@ -150,8 +163,12 @@ impl Client {
             }
             // A provider's locks do not reach across two processes, so changes stay together.
             if call.is_change() && state.has_open_changes() && !state.takes_no_changes {
-                let route = if state.is_blocked { Route::AfterUnblocking } else { Route::To };
-                return route(process.clone());
+                let ahead = state.create_ahead_of(call);
+                return match ahead.and_then(|first| HEAD_START.checked_sub(first.sent.elapsed())) {
+                    _ if state.is_blocked => Route::AfterUnblocking(process.clone()),
+                    Some(left) => Route::AfterFirstCreate(process.clone(), left),
+                    None => Route::To(process.clone()),
+                };
             }
         }
         match self.fit_process(call) {

@@ -1,6 +1,6 @@
 //! A running provider, and the calls that are open on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,8 @@ pub struct State {
     pub takes_no_changes: bool,
     /// Since a panic it has been sent a delete, which may have begun a replacement.
     pub may_owe_a_create: bool,
+    /// By resource type, the stream of the first create that was sent after a panic.
+    pub first_creates: HashMap<String, u32>,
     /// A handler whose call was given up may still be running, and may yet panic.
     pub has_cancelled_calls: bool,
     /// The CLI has sent Stop, which cancels the provider's contexts for good.
@@ -75,6 +77,12 @@ impl State {
     pub fn has_open_changes(&self) -> bool {
         self.open.values().any(|open| open.call.is_change())
     }
+
+    /// For a create, the first of its type since a panic, if that is still open.
+    pub fn create_ahead_of(&self, call: &Call) -> Option<&OpenCall> {
+        let first = self.open.get(self.first_creates.get(call.type_name()?)?)?;
+        (call.operation() == Some(Operation::Create)).then_some(first)
+    }
 }
 
 impl ProviderProcess {
@@ -97,6 +105,16 @@ impl ProviderProcess {
         let files = fs::read_dir(format!("/proc/{}/fdinfo", self.pid)).into_iter().flatten();
         let mut details = files.flatten().filter_map(|file| fs::read_to_string(file.path()).ok());
         details.any(|text| text.contains("\nlock:"))
+    }
+
+    /// In this list, the processes that wait for a lock follow its holder, each with an arrow.
+    pub fn keeps_a_file_from_another(&self) -> bool {
+        let locks = self.locks_a_file().then(|| fs::read_to_string("/proc/locks").ok()).flatten();
+        let (lines, pid) =
+            (Vec::from_iter(locks.iter().flat_map(|it| it.lines())), self.pid.to_string());
+        lines.array_windows().any(|[holder, next]| {
+            holder.split_whitespace().nth(4) == Some(&pid) && next.contains("->")
+        })
     }
 
     pub fn stop(&self, reason: StopReason) {
@@ -140,9 +158,14 @@ impl ProviderProcess {
         let open = OpenCall { call: call.clone(), sent: Instant::now(), reply: None, outcome };
         self.state.send_modify(|state| {
             state.was_interrupted |= call.rpc() == Rpc::StopProvider;
-            state.may_owe_a_create |= self.has_panicked()
-                && call.is_change()
-                && call.operation() == Some(Operation::Delete);
+            match (call.is_change() && self.has_panicked()).then(|| call.operation()).flatten() {
+                Some(Operation::Delete) => state.may_owe_a_create = true,
+                Some(Operation::Create) => {
+                    let type_name = call.type_name().unwrap_or_default().to_owned();
+                    state.first_creates.entry(type_name).or_insert(exchange.stream_id);
+                }
+                _ => {}
+            }
             state.open.insert(exchange.stream_id, open);
         });
         Some((exchange, receiver))

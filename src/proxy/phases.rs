@@ -5,12 +5,14 @@
 //! inferred. A wrong guess costs a restart.
 
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::dispatch::Dispatcher;
 use crate::protocol::{Call, Message, Reply, Rpc, Slot, Subject};
+
+const LOCK_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Phases(Mutex<State>);
@@ -104,7 +106,21 @@ impl Phases {
         let mut state = self.0.lock();
         (state.is_validating, state.was_configured) = (false, true);
         state.current.push(Arc::downgrade(&configured));
+        tokio::spawn(make_way(Arc::downgrade(&configured)));
         configured
+    }
+}
+
+/// The stock CLI ends a provider after its last resource, so a provisioner or another provider may
+/// wait for a file that this one has locked.
+async fn make_way(connection: Weak<Configured>) -> Option<()> {
+    loop {
+        let before = Instant::now();
+        tokio::time::sleep(LOCK_POLL).await;
+        let it = connection.upgrade()?;
+        if it.is_done_before(before) && it.dispatcher.client.keeps_a_file_from_another() {
+            it.dispatcher.client.retire();
+        }
     }
 }
 

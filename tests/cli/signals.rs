@@ -165,3 +165,13 @@ fn a_signal_that_the_cli_ignores_stops_nothing() {
     }
     apply.finish().passed().never_says("Interrupt");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_that_was_inherited_as_blocked_stops_gracefully() {
+    let project = waiting_for_stop(Cli::terraform(), Provider::faulty(5));
+    let apply = project.command(&format!("env --block-signal=TERM {APPLY}")).spawn();
+    project.api.wait_for("created:a", 1);
+    apply.signal(Signal::TERM);
+    stopped_gracefully(&project, apply.finish());
+}

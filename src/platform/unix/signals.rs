@@ -80,7 +80,10 @@ impl Signals {
             .iter()
             .filter(|wanted| !(**wanted == Signal::HangUp && is_ignored(libc::SIGHUP)))
             .map(|&wanted| Ok((wanted, signal(SignalKind::from_raw(native(wanted).as_raw()))?)));
-        caught.collect::<io::Result<_>>().map(Self)
+        let caught: Vec<_> = caught.collect::<io::Result<_>>()?;
+        // Go does this too, for a parent that starts it with signals blocked.
+        caught.iter().for_each(|(signal, _)| mask(libc::SIG_UNBLOCK, native(*signal).as_raw()));
+        Ok(Self(caught))
     }
 
     pub async fn next(&mut self) -> Signal {

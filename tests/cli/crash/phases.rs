@@ -113,3 +113,15 @@ fn neither_a_saved_plan_nor_a_target_makes_a_late_alias_end_another() {
         assert_eq!(project.api.calls("configure").len(), 4, "{commands:?}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_provisioner_gets_the_lock_of_a_provider_that_has_done_its_work() {
+    let after = r#"resource "terraform_data" "after" {
+      depends_on = [faulty_object.a]
+      provisioner "local-exec" { command = "flock held true" }
+    }"#;
+    let project = Project::new(Cli::tofu(), Provider::faulty(5), &(object("a", "") + after));
+    project.api.fault("configure", "flock:held");
+    project.guarded("apply -auto-approve").passed();
+}

@@ -1,6 +1,6 @@
 //! A panic that leaves a lock held stalls nothing, and a slow call is not taken for a stalled one.
 
-use super::{objects, orphans};
+use super::{objects, orphans, others};
 use crate::support::{self, Cli, Project, Provider, object};
 
 const APPLY: &str = "apply -auto-approve -json";
@@ -121,4 +121,26 @@ fn after_ctrl_c_a_waiting_change_is_not_sent_and_the_blocked_ones_end() {
     assert!(project.instances().contains_key("faulty_object.poller"));
     assert!(!project.dir.join(".terraform.tfstate.lock.info").exists());
     project.leaves_no_process();
+}
+
+#[test]
+fn one_create_finds_out_whether_a_panic_has_left_a_lock_held() {
+    let later = objects(5, "depends_on = [faulty_other.o]");
+    let config =
+        object("bad", "") + &others(1, "") + &later + &others(1, "").replace("\"o", "\"slow");
+    let mut project = Project::new(Cli::terraform(), Provider::faulty(5), &config);
+    project.set_env("TFBRACE_STALL_SECONDS", "2");
+    project.api.hold("create:bad", "created", 2);
+    let reports = project.dir.join(".tfbrace/crashes");
+    project.api.script(move |_, call| match &*call.name {
+        "bad" => call.is("create").then(|| "lock,nil_map_write".into()),
+        _ if !call.is("created") => None,
+        "o0" | "slow0" => {
+            support::wait_until("the crash", || reports.exists());
+            (call.name == "slow0").then(|| "sleep:5s".into())
+        }
+        _ => Some("lock,unlock".into()),
+    });
+    let apply = project.guarded(APPLY).explained_a_crash();
+    assert!(orphans(&project) <= 1, "{apply}");
 }
