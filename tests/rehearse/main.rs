@@ -5,6 +5,7 @@
 #[path = "../cli/support/mod.rs"]
 mod support;
 
+mod causes;
 mod false_alarms;
 mod layer;
 mod seal;

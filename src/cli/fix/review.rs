@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::module::Module;
 use super::terminal::{ask, confirm, indent, remark};
-use crate::crash::{Report, Shape, Suspect, advice};
+use crate::crash::{Proof, Reach, Report, Shape, Suspect, advice, list_causes};
 use crate::rules::fix::{Basis, FileChange, Finding, Lead, Proposal, Remedy, VersionLimit};
 use crate::rules::parse_version;
 
@@ -16,7 +16,8 @@ pub struct Consent {
     /// Ask nothing. Rules that are in doubt, leave a list of values empty or hide drift are left out
     #[arg(long, short)]
     pub yes: bool,
-    /// Accept rules that leave a list of values empty, which many APIs read as "everything"
+    /// Accept rules that leave a list of values empty, which many APIs read as "everything", or
+    /// that hide a block which may mean something by being there
     #[arg(long)]
     allow_empty: bool,
     /// Accept `keep_state` rules, which keep the prior state when a refresh crashes, and so hide drift
@@ -50,6 +51,13 @@ const EMPTY_LIST: Risk = Risk {
     is_accepted: |consent| consent.allow_empty,
 };
 
+const HIDDEN_BLOCK: Risk = Risk {
+    warning: "That hides a block which may mean something by being there, as `allow {}` does.",
+    question: "May the block be hidden?",
+    option: "Pass --allow-empty if the block may go.",
+    is_accepted: |consent| consent.allow_empty,
+};
+
 const HIDDEN_DRIFT: Risk = Risk {
     warning: "That hides drift: plans will not show what is changed or deleted outside this \
               configuration. Each command warns of each such resource.",
@@ -70,6 +78,9 @@ impl Review<'_> {
         if let Some(version) = version.filter(|it| Some(it) != report.provider.version.as_ref()) {
             remark(&format!("The lock file now selects {version}, which may have the same bug."));
         }
+        if let Some(proof) = finding.proof {
+            return self.proved(&finding, proof);
+        }
         introduce(&finding);
 
         let mut is_settled = false;
@@ -84,6 +95,62 @@ impl Review<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The rules were tried together, so either all of them are written or none.
+    fn proved(&mut self, finding: &Finding<'_>, proof: Proof) -> io::Result<()> {
+        let Some(call) = finding.report.accused().next() else { return Ok(()) };
+        let subject = call.type_name.as_deref().unwrap_or_default();
+        remark(&format!("Cause: in {subject}, {}.", list_causes(&call.suspects)));
+        let why_none = finding.cures.iter().find_map(|lead| match &lead.remedy {
+            Remedy::None(why) => Some(&**why),
+            _ => None,
+        });
+        if let Some(why) = why_none.or((!proof.is_by_rules).then_some("")) {
+            remark(&format!("No rule is proposed, so edit the configuration. {why}"));
+            return Ok(());
+        }
+        let mut new = Vec::new();
+        for lead in &finding.cures {
+            match &lead.remedy {
+                Remedy::Propose(proposal) if !self.has_accepted(proposal) => {
+                    new.push((lead, proposal))
+                }
+                Remedy::Propose(_) => remark("A rule above covers it."),
+                _ => _ = self.remedy(lead, true)?,
+            }
+        }
+        if new.is_empty() {
+            return Ok(());
+        }
+        let text = Vec::from_iter(new.iter().map(|(_, proposal)| proposal.text())).join("\n");
+        remark(&format!("This works around it:\n\n{}\n\n", indent(&text)));
+        let untried =
+            if proof.reach == Reach::End { "" } else { " What the API makes of it was not tried." };
+        remark(&format!("In a rehearsal with it, the change {}.{untried}", proof.reach.words()));
+
+        let doubt = new.iter().any(|(lead, _)| lacks_key(lead.basis)).then_some(CHOOSE);
+        let risk = match new.iter().any(|(_, proposal)| proposal.leaves_empty()) {
+            true => Some(&EMPTY_LIST),
+            false => proof.hides_meaningful_block.then_some(&HIDDEN_BLOCK),
+        };
+        if self.agrees("Write this?", doubt, risk)? {
+            new.into_iter().for_each(|(_, proposal)| self.accept(proposal));
+        }
+        Ok(())
+    }
+
+    fn has_accepted(&self, new: &Proposal) -> bool {
+        let mut accepted =
+            self.changes.get(&self.module.rule_file).into_iter().flat_map(|it| &it.added);
+        accepted.any(|rule| rule.repeats(new) && (rule.leaves_empty() || !new.leaves_empty()))
+    }
+
+    /// It takes the place of the same rule without `allow_empty`.
+    fn accept(&mut self, new: &Proposal) {
+        let added = &mut self.changes.entry(self.module.rule_file.clone()).or_default().added;
+        added.retain(|earlier| !new.repeats(earlier));
+        added.push(new.clone());
     }
 
     /// Asks for the provider's version, if the rule that advice offers depends on it.
@@ -110,6 +177,10 @@ impl Review<'_> {
     /// Returns whether the crash should now be gone.
     fn lead(&mut self, lead: &Lead<'_>, is_certain: bool) -> io::Result<bool> {
         remark(&cause(lead.basis));
+        self.remedy(lead, is_certain)
+    }
+
+    fn remedy(&mut self, lead: &Lead<'_>, is_certain: bool) -> io::Result<bool> {
         let (text, is_settled) = match &lead.remedy {
             Remedy::Covered(rule) => (format!("{rule} covers it already."), false),
             Remedy::FixedIn(fix) => (needs_no_rule(fix), true),
@@ -140,28 +211,21 @@ impl Review<'_> {
     }
 
     fn propose(&mut self, new: &Proposal, basis: Basis<'_>, is_certain: bool) -> io::Result<bool> {
-        let file = &self.module.rule_file;
-        if self.changes.get(file).is_some_and(|it| it.added.iter().any(|rule| rule.repeats(new))) {
+        if self.has_accepted(new) {
             remark("A rule above covers it.");
             return Ok(true);
         }
         remark(&format!("A rule can work around it:\n\n{}\n\n", indent(new.text())));
         effect(basis).iter().for_each(|effect| remark(effect));
 
-        let lacks_key = matches!(basis, Basis::Suspect(_, it) if it.rule_path().contains('*'));
-        if lacks_key {
-            remark(
-                "Reports hold no JSON keys, so `*` reaches every key. Put the right one in its place.",
-            );
-        }
-        let doubt = (lacks_key || !is_certain).then_some(CHOOSE);
+        let doubt = (lacks_key(basis) || !is_certain).then_some(CHOOSE);
         let risk = match new.hides_drift() {
             true => Some(&HIDDEN_DRIFT),
             false => new.leaves_empty().then_some(&EMPTY_LIST),
         };
         let is_accepted = self.agrees("Write this rule?", doubt, risk)?;
         if is_accepted {
-            self.changes.entry(file.clone()).or_default().added.push(new.clone());
+            self.accept(new);
         }
         Ok(is_accepted)
     }
@@ -176,6 +240,17 @@ impl Review<'_> {
         objection.iter().for_each(|objection| remark(&format!("Left out. {objection}")));
         Ok(objection.is_none())
     }
+}
+
+/// Says so, if the rule has a `*` in the place of a JSON key.
+fn lacks_key(basis: Basis<'_>) -> bool {
+    let lacks_key = matches!(basis, Basis::Suspect(_, it) if it.rule_path().contains('*'));
+    if lacks_key {
+        remark(
+            "Reports hold no JSON keys, so `*` reaches every key. Put the right one in its place.",
+        );
+    }
+    lacks_key
 }
 
 fn needs_no_rule(fix: &str) -> String {

@@ -6,7 +6,7 @@ use super::state_line::StateLine;
 use super::values::Values;
 use crate::crash::{self, Cause, Code, Outcome, Role, Suspect};
 use crate::platform::{self, Signal};
-use crate::protocol::{CRASHED, Call, Diagnostic, OUTCOME_UNKNOWN, Rpc};
+use crate::protocol::{CRASHED, Call, Diagnostic, OUTCOME_UNKNOWN, Operation, Rpc};
 use crate::provider::{Crash, CrashKind};
 use crate::rules::KnownCrash;
 use crate::value::{Path, Step};
@@ -14,6 +14,9 @@ use crate::value::{Path, Step};
 /// The report has the rest of a longer message.
 const MAX_MESSAGE_LINES: usize = 8;
 const MAX_MESSAGE_BYTES: usize = 1500;
+
+const REHEARSE: &str = "\nIf it crashed before it called its API, `tfbrace run --rehearse` finds \
+    that in a plan, and can prove the cause.";
 
 pub struct Account<'a> {
     pub crash: &'a Crash,
@@ -41,7 +44,10 @@ impl Account<'_> {
         };
         let error = match lost.role {
             Role::Culprit => {
-                let next = self.next(call, suspects, loss.site);
+                let mut next = self.next(call, suspects, loss.site);
+                if self.known.is_empty() && loss.id.is_none() && may_be_rehearsed(call, loss.site) {
+                    next += REHEARSE;
+                }
                 let lines = self.cause(suspects).into_iter().chain([state.text(), next]);
                 let error = self.error(format!("{CRASHED} while {doing}"), lines);
                 let first = suspects.iter().take(1).filter(|first| !first.in_provider);
@@ -199,6 +205,12 @@ impl Account<'_> {
         };
         format!("Next: check the state as above. {step}")
     }
+}
+
+fn may_be_rehearsed(call: &Call, site: crash::CrashSite) -> bool {
+    let is_early = matches!(site, crash::CrashSite::BuildingRequest | crash::CrashSite::Unknown);
+    let is_written = call.is_change() && call.operation().is_some_and(|it| it != Operation::Delete);
+    cfg!(contains_panics) && is_early && is_written
 }
 
 fn shared_cause(count: usize, suspects: &[Suspect]) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::proposal::Proposal;
 use super::remedy::{Remedy, Situation};
 use crate::crash::trace::Class;
-use crate::crash::{Call, Cause, Kind, Report, Suspect};
+use crate::crash::{Call, Cause, Kind, Proof, Report, Suspect};
 use crate::rules::{KnownCrash, ProviderRules, Rules, Scope};
 
 /// One crash on one shape, however often it was recorded.
@@ -15,7 +15,10 @@ pub struct Finding<'a> {
     pub known: Vec<KnownCrash>,
     /// The release that fixed it, if the provider has been upgraded that far since.
     pub fixed_in: Option<String>,
-    /// Ways to prevent it. More than one means that the evidence does not tell them apart.
+    /// A rehearsal has shown that it takes all the cures, and no more.
+    pub proof: Option<Proof>,
+    /// Ways to prevent it. Without a proof, more than one means that the evidence does not tell
+    /// them apart.
     pub cures: Vec<Lead<'a>>,
     /// Ways to live with it: a `keep_state` rule for each type whose refresh it fails.
     pub stopgaps: Vec<Lead<'a>>,
@@ -44,8 +47,16 @@ pub enum Basis<'a> {
 
 /// The latest record of each crash on each shape. Both lists are oldest first.
 pub fn distinct<'a>(reports: &[&'a Report]) -> Vec<&'a Report> {
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut rehearsed) = (BTreeSet::new(), BTreeSet::new());
     let is_new = |report: &&'a Report| {
+        // A guess gives way to what a later rehearsal found out about the same crash.
+        let types = Vec::from_iter(report.accused().map(|call| &call.type_name));
+        let crash = (&report.fingerprint, report.short_source(), &report.provider.version, types);
+        if report.accused().any(|call| call.rehearsal.is_some()) {
+            rehearsed.insert(crash);
+        } else if rehearsed.contains(&crash) {
+            return false;
+        }
         let bases = evidence(report).into_iter().chain(refreshes(report).map(Basis::Refresh));
         let places: Vec<_> = bases.map(Basis::place).collect();
         seen.insert((&report.fingerprint, report.short_source(), &report.provider.version, places))
@@ -66,7 +77,8 @@ impl<'a> Finding<'a> {
             known = known_crashes(report, &then);
         }
         let fixed_in = known.iter().find_map(|known| now.fix_since_the_crash(&known.notes));
-        let mut finding = Self { report, known, fixed_in, cures: vec![], stopgaps: vec![] };
+        let proof = report.accused().find_map(|call| call.rehearsal.as_ref()?.proof);
+        let mut finding = Self { report, known, fixed_in, proof, cures: vec![], stopgaps: vec![] };
         if finding.fixed_in.is_some() {
             return finding;
         }
@@ -79,7 +91,8 @@ impl<'a> Finding<'a> {
             bases.into_iter().map(|basis| lead(basis, basis.proposal(report))).collect()
         };
         // A rule that is known to work leaves nothing to guess.
-        finding.cures = match finding.known.iter().find_map(|known| known.rule.as_deref()) {
+        let offer = finding.known.iter().find_map(|known| known.rule.as_deref());
+        finding.cures = match offer.filter(|_| proof.is_none()) {
             Some(offer) => vec![lead(Basis::Advice, Proposal::offered(report, offer))],
             None => leads(evidence(report)),
         };
@@ -118,6 +131,10 @@ fn evidence(report: &Report) -> Vec<Basis<'_>> {
     let mut seen = BTreeSet::new();
     all.retain(|basis| seen.insert(basis.place()));
     all
+}
+
+fn is_beyond_rules(call: &Call) -> bool {
+    call.rehearsal.as_ref().is_some_and(|it| !it.proof.is_some_and(|proof| proof.is_by_rules))
 }
 
 /// One for each type. The read that completes an import has no prior state to keep.
@@ -161,6 +178,9 @@ impl<'a> Basis<'a> {
         match self {
             Self::Race(_) => Proposal::serialize(report, &self.scope()?),
             Self::Refresh(_) => Proposal::keep_state(report, &self.scope()?),
+            Self::Suspect(call, it) if it.is_droppable() && is_beyond_rules(call) => {
+                Err("In a rehearsal, the change did not get through with one.".into())
+            }
             Self::Suspect(_, it) if it.is_droppable() => {
                 Proposal::drop_empty(report, &self.scope()?, &it.rule_path(), it.leaves_empty)
             }
