@@ -26,15 +26,17 @@ enum Way {
     /// With the cache of a job that had other credentials.
     RunFreshJob,
     Install,
+    Rehearse,
 }
 
-const WAYS: [(Way, &str); 6] = [
+const WAYS: [(Way, &str); 7] = [
     (Way::Stock, "stock"),
     (Way::TunedStock, "tuned stock"),
     (Way::Run, "run"),
     (Way::RunCold, "run, cold cache"),
     (Way::RunFreshJob, "run, new credentials"),
     (Way::Install, "install"),
+    (Way::Rehearse, "run --rehearse"),
 ];
 
 fn main() {
@@ -67,13 +69,22 @@ fn compare(workload: &Workload, cli: Cli, rounds: usize) {
         workload.reset(&project);
         command(&project, workload, way, jobs, &installed)
     };
-    let is_wanted = |way| workload.is_target || matches!(way, Way::Stock | Way::Run | Way::Install);
+    let is_wanted = |way| match way {
+        Way::Stock | Way::Run | Way::Install => true,
+        Way::Rehearse => workload.is_rehearsed,
+        _ => workload.is_target,
+    };
     let ways = Vec::from_iter(WAYS.into_iter().filter(|(way, _)| is_wanted(*way)));
     // This fills the cache, and reads the provider into the page cache.
     let warm_up = |command: support::Run| command.finish().passed();
     warm_up(project.guarded_command("providers schema -json"));
     warm_up(project.command("@CLI@ providers schema -json").env("TF_CLI_CONFIG_FILE", &installed));
 
+    if workload.is_rehearsed {
+        // A change that is not tried costs no time.
+        let rehearsed = project.guarded_command(workload.arguments).env("TFBRACE_REHEARSE", "on");
+        warm_up(rehearsed).says("; 0 could not be tried");
+    }
     if workload.measures_memory {
         for (way, label) in ways {
             let begun = Instant::now();
@@ -117,6 +128,7 @@ fn command(
         Way::RunFreshJob => guarded
             .env("AWS_SESSION_TOKEN", format!("session-token-of-job-{job:012}"))
             .env("CI_JOB_ID", job.to_string()),
+        Way::Rehearse => guarded.env("TFBRACE_REHEARSE", "on"),
         Way::Install => stock.env("TF_CLI_CONFIG_FILE", installed),
     }
     .command;

@@ -11,6 +11,8 @@ pub struct Workload {
     pub is_target: bool,
     /// Sampling takes time, so such a workload runs once, and is not otherwise timed.
     pub measures_memory: bool,
+    /// Whether it is also measured under `run --rehearse`.
+    pub is_rehearsed: bool,
     providers: &'static [(&'static str, &'static str)],
     config: fn() -> String,
     /// Whether the configuration is applied before the measurement.
@@ -27,6 +29,7 @@ const PLAN: Workload = Workload {
     rounds_factor: 1,
     is_target: false,
     measures_memory: false,
+    is_rehearsed: false,
     providers: &[],
     config: String::new,
     has_state: false,
@@ -52,7 +55,14 @@ pub const WORKLOADS: &[Workload] = &[
         name: "plan: 20 AWS resources",
         is_target: true,
         providers: &[AWS],
-        config: aws_resources,
+        config: || aws_resources(5),
+        ..PLAN
+    },
+    Workload {
+        name: "plan: 600 new AWS resources",
+        is_rehearsed: true,
+        providers: &[AWS],
+        config: || aws_resources(150),
         ..PLAN
     },
     Workload {
@@ -67,7 +77,7 @@ pub const WORKLOADS: &[Workload] = &[
         name: "validate: 20 AWS resources",
         arguments: "validate",
         providers: &[AWS],
-        config: aws_resources,
+        config: || aws_resources(5),
         ..PLAN
     },
     Workload {
@@ -185,12 +195,12 @@ fn aws_provider(more: &str) -> String {
     )
 }
 
-fn aws_resources() -> String {
+fn aws_resources(fours: usize) -> String {
     let four = r#"resource "aws_vpc" "r#" { cidr_block = "10.#.0.0/16" }
         resource "aws_sqs_queue" "r#" { name = "queue#" }
         resource "aws_sns_topic" "r#" { name = "topic#" }
         resource "aws_iam_user" "r#" { name = "user#" }"#;
-    aws_provider(r#"region = "us-east-1""#) + &numbered(5, four)
+    aws_provider(r#"region = "us-east-1""#) + &numbered(fours, four)
 }
 
 /// Each data source waits for a new resource, so its alias serves the apply as well as the plan.

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::contain::{Channel, Containment};
 use super::crash::{Crash, CrashKind, LaunchError};
-use super::seal::Seal;
+use super::seal::{Seal, Unsealable};
 use super::stderr::Stderr;
 use crate::environment::Environment;
 use crate::platform::{self, Connection, Signal};
@@ -135,13 +135,13 @@ impl Launcher {
         }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         platform::tie_to_this_process(&mut command, Signal::Kill);
+        if is_for_sealing {
+            Seal::prepare(&mut command)?;
+        }
         if let Some(channel) = channel {
             channel.attach(&mut command);
         }
         platform::with_first_limits(&mut command);
-        if is_for_sealing {
-            Seal::prepare(&mut command);
-        }
         let runtime = tokio::runtime::Handle::current();
         let spawn = move || {
             let _entered = runtime.enter();
@@ -154,6 +154,10 @@ impl Launcher {
         };
         let mut handle = spawned.map_err(|error| match platform::is_foreign_format(&error) {
             true => LaunchError::Foreign,
+            // An older kernel asks, but cannot be told to go on.
+            false if is_for_sealing && error.kind() == io::ErrorKind::Unsupported => {
+                Unsealable::Filter(error.to_string()).into()
+            }
             false => LaunchError::Spawn(error),
         })?;
         let (Some(pid), Some(stdout), Some(pipe)) =

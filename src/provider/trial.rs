@@ -20,10 +20,12 @@ use crate::protocol::{Call, Reply};
 const LONGEST_CALL: Duration = Duration::from_secs(20);
 /// For one that only waits, where an earlier call may hold what it waits for.
 const LONGEST_WAIT_BEHIND_OTHERS: Duration = Duration::from_secs(2);
+/// For one that waits for a lock. An earlier call may hold that through all its retries.
+const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_millis(100);
 /// A thread that is held can keep Go's collector, and so every goroutine, from going on.
 const LONGEST_HOLD: Duration = Duration::from_millis(500);
 const LOOK_WHILE_HOLDING: Duration = Duration::from_millis(5);
-const LOOK_OTHERWISE: Duration = Duration::from_millis(100);
+const LOOK_OTHERWISE: Duration = Duration::from_millis(50);
 /// Of a call that fails after a hold has run out.
 const MOST_TRIES: usize = 3;
 
@@ -107,7 +109,7 @@ impl Observer<'_> {
                         (standing, since) = (now, Instant::now());
                     } else if !held.is_empty() {
                         return Trial::ReachedOut;
-                    } else if !self.is_pristine && since.elapsed() > LONGEST_WAIT_BEHIND_OTHERS {
+                    } else if !self.is_pristine && since.elapsed() > patience(now) {
                         return Trial::Undecided;
                     }
                     if held.first().is_some_and(|(_, since)| since.elapsed() > LONGEST_HOLD) {
@@ -132,5 +134,12 @@ impl Observer<'_> {
                 }
             }
         }
+    }
+}
+
+fn patience(standing: Standing) -> Duration {
+    match standing {
+        Standing::Waiting { is_for_lock: true, .. } => LONGEST_WAIT_FOR_LOCK,
+        _ => LONGEST_WAIT_BEHIND_OTHERS,
     }
 }

@@ -28,6 +28,8 @@ pub struct Change {
     /// With a stand-in for each unknown value.
     pub(super) config: Value,
     written: Value,
+    /// `planned` and `reply` are the provider's own.
+    was_planned: bool,
 }
 
 impl Change {
@@ -35,16 +37,35 @@ impl Change {
     pub fn planned_by(request: &Call, reply: &Reply) -> Option<Self> {
         (!reply.is_error() && reply.message.as_ref()?.get(DEFERRED).is_none()).then_some(())?;
         (reply.field(Slot::Planned) != request.field(Slot::Prior)).then_some(())?;
-        let (schema, version) = (request.schema.clone()?, request.version()?);
+        let schema = request.schema.as_ref()?;
         let planned = reply.value(Slot::Planned, &schema.ty)?.ok().filter(|it| !it.is_null())?;
         let prior = request.value(Slot::Prior, &schema.ty)?.ok()?;
         // A replacement is planned once more, as a create.
         let is_applied = prior.is_null()
             || prior.canonical() != planned.canonical() && !plan::replaces(reply, &prior, &planned);
-        let written = is_applied.then(|| request.value(Slot::Config, &schema.ty))??.ok()?;
+        is_applied.then(|| Self::new(request, reply.clone(), prior, planned, true))?
+    }
+
+    /// From a call to plan that the provider did not answer.
+    pub fn that_crashed_in(request: &Call) -> Option<Self> {
+        let value = |slot| request.value(slot, &request.schema.as_ref()?.ty)?.ok();
+        let (prior, proposed) =
+            (value(Slot::Prior)?, value(Slot::Planned).filter(|it| !it.is_null())?);
+        Self::new(request, Reply::ok(request.method, Message::default()), prior, proposed, false)
+    }
+
+    fn new(
+        request: &Call,
+        reply: Reply,
+        prior: Value,
+        planned: Value,
+        was_planned: bool,
+    ) -> Option<Self> {
+        let (request, schema, version) =
+            (request.clone(), request.schema.clone()?, request.version()?);
+        let written = request.value(Slot::Config, &schema.ty)?.ok()?;
         let config = StandIns::default().for_unknowns(&written, &schema.ty);
-        let (request, reply) = (request.clone(), reply.clone());
-        Some(Self { request, version, reply, schema, prior, planned, config, written })
+        Some(Self { request, version, reply, schema, prior, planned, config, written, was_planned })
     }
 
     pub fn type_name(&self) -> &str {
@@ -57,6 +78,10 @@ impl Change {
 
     pub(super) fn has_stand_ins(&self) -> bool {
         self.config != self.written
+    }
+
+    pub(super) fn needs_plan(&self) -> bool {
+        !self.was_planned || self.has_stand_ins()
     }
 
     pub(super) fn stage(&self) -> Stage {

@@ -15,12 +15,16 @@ use crate::rules::Rule;
 /// The other kinds of edit cure a wrong plan, which no rehearsal shows.
 const KINDS_AGAINST_CRASHES: [&str; 2] = ["drop_empty", "fill"];
 
+/// Of the starts that confirm a failure, most are kept for crashes.
+const MOST_ERRORS_CONFIRMED: usize = 4;
+
 pub struct Rehearser {
     client: Arc<SealedClient>,
     /// The provider's own configuration has unknown values, so the apply will have another.
     has_unknown_settings: bool,
     /// For each failure that has been tried in a pristine process, whether it came there too.
     confirmed: HashMap<String, bool>,
+    errors_confirmed: usize,
     /// The places of the crashes that no edit of the configuration has avoided.
     unexplained: HashSet<String>,
 }
@@ -44,8 +48,8 @@ pub struct Finding {
 
 impl Rehearser {
     pub fn new(client: Arc<SealedClient>, has_unknown_settings: bool) -> Self {
-        let (confirmed, unexplained) = Default::default();
-        Self { client, has_unknown_settings, confirmed, unexplained }
+        let (confirmed, errors_confirmed, unexplained) = Default::default();
+        Self { client, has_unknown_settings, confirmed, errors_confirmed, unexplained }
     }
 
     /// `rules` are those in force for the change's type.
@@ -80,9 +84,14 @@ impl Rehearser {
         if !is_exact {
             return Ok(Verdict::Untried);
         }
-        let is_real = match was_pristine {
-            true => Some(true),
-            false => self.confirm(runner, &failure).await?,
+        let is_real = match (self.confirmed.get(&failure), &outcome) {
+            _ if was_pristine => Some(true),
+            (Some(is_real), _) => Some(*is_real),
+            (None, Outcome::Failed(_)) if self.errors_confirmed >= MOST_ERRORS_CONFIRMED => None,
+            (None, outcome) => {
+                self.errors_confirmed += usize::from(matches!(outcome, Outcome::Failed(_)));
+                fails_in_pristine_process(runner).await?
+            }
         };
         self.confirmed.extend(is_real.map(|is_real| (failure, is_real)));
         Ok(match (is_real, outcome) {
@@ -90,18 +99,6 @@ impl Rehearser {
             (Some(true), Outcome::Crashed(it)) => Verdict::Crashed(self.explain(runner, &it).await),
             (Some(false), _) => Verdict::Passed(Vec::new()),
             _ => Verdict::Untried,
-        })
-    }
-
-    /// A provider may remember that an earlier call could not reach its API, and fail on that.
-    async fn confirm(&self, runner: Runner<'_>, failure: &str) -> Result<Option<bool>, Unready> {
-        if let Some(is_real) = self.confirmed.get(failure) {
-            return Ok(Some(*is_real));
-        }
-        Ok(match (Runner { needs_pristine_process: true, ..runner }).as_planned().await?.outcome {
-            Outcome::Passed(_) | Outcome::Idle => Some(false),
-            Outcome::Failed(_) | Outcome::Crashed(_) => Some(true),
-            Outcome::Undecided => None,
         })
     }
 
@@ -116,6 +113,15 @@ impl Rehearser {
         }
         Finding { crash: crashed.crash.clone(), causes: Vec::new(), rehearsal }
     }
+}
+
+/// A provider may remember that an earlier call could not reach its API, and fail on that.
+async fn fails_in_pristine_process(runner: Runner<'_>) -> Result<Option<bool>, Unready> {
+    Ok(match (Runner { needs_pristine_process: true, ..runner }).as_planned().await?.outcome {
+        Outcome::Passed(_) | Outcome::Idle => Some(false),
+        Outcome::Failed(_) | Outcome::Crashed(_) => Some(true),
+        Outcome::Undecided => None,
+    })
 }
 
 fn cured(change: &Change, crashed: &Crashed, Cure { edits, reach }: Cure) -> Finding {

@@ -55,7 +55,7 @@ impl Runner<'_> {
     pub async fn as_planned(&self) -> Result<Run, Unready> {
         let mut run = Run { outcome: Outcome::Undecided, was_pristine: true, editors: Vec::new() };
         let Change { config, planned, reply, .. } = self.change;
-        let outcome = match self.change.has_stand_ins() {
+        let outcome = match self.change.needs_plan() {
             true => self.plan_and_apply(config, self.rules, &mut run).await,
             false => self.apply(planned.clone(), config, reply, self.rules, &mut run).await,
         };

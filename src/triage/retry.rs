@@ -92,7 +92,7 @@ impl Resource {
     /// None for a call that was sent again, or that is about no resource. A report of 0.1.0 has no
     /// outcomes, so its creates count as not recorded.
     fn of_call(call: &Call) -> Option<Self> {
-        let is_change = call.rpc == "ApplyResourceChange";
+        let is_change = call.rpc == "ApplyResourceChange" && call.rehearsal.is_none();
         let operation = call.operation.filter(|_| is_change);
         let state = match (call.outcome, operation) {
             (None | Some(Outcome::Unchanged), _) if call.role == Role::Bystander && !is_change => {

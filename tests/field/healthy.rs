@@ -16,7 +16,19 @@ fn comparable(outcome: &Outcome) -> Vec<String> {
 fn plans_as_stock(project: &Project, plan: &str) -> Outcome {
     let (stock, guarded) = (project.stock(plan).passed(), project.guarded(plan).passed());
     assert!(comparable(&stock) == comparable(&guarded), "{stock}\n\nbut\n\n{guarded}");
+    if cfg!(target_os = "linux") && plan == "plan" {
+        rehearses_quietly(project);
+    }
     guarded
+}
+
+#[track_caller]
+fn rehearses_quietly(project: &Project) {
+    let before = project.files("module");
+    let rehearsed = project.command("tfbrace run --rehearse -- @CLI@ plan").finish().passed();
+    rehearsed.says("; 0 could not be tried").never_says("rehearsed 0").never_says("likely to fail");
+    assert_eq!(project.files("module"), before);
+    assert!(project.api.writes().is_empty());
 }
 
 /// One resource, so that the order of the output is fixed.
@@ -31,6 +43,7 @@ fn lives_as_stock(release: (&str, &str), address: &str, body: &str, import_id: O
                 (twin.stock(command).passed(), project.guarded(command).passed());
             assert_eq!(comparable(&stock), comparable(&guarded));
         };
+        plans_as_stock(&project, "plan");
         both("apply -auto-approve");
         project.stock("plan -detailed-exitcode").passed();
         plans_as_stock(&project, "plan -destroy");

@@ -76,3 +76,12 @@ fn a_rule_is_retired_when_every_change_passes_without_it() {
     let outcome = world.rehearsed("plan").passed().says_times(1, "no longer needs");
     outcome.says("no longer needs `drop_empty \"tags\"` for sealed_thing");
 }
+
+#[test]
+fn a_crash_in_the_plan_itself_gets_its_proof_too() {
+    let world = world_with(r#"checks = ["a", ""]; notes = ["", "b"]; rule {}"#);
+    let failed = world.rehearsed("plan").failed().says_times(1, "Error: ").never_says("Likely");
+    failed.says("Cause: checks[1] is an empty string, and rule[0] is an empty block.");
+    world.project.tfbrace("fix --yes").passed().says("Wrote 2 rules");
+    world.rehearsed("apply -auto-approve").passed();
+}

@@ -1,6 +1,6 @@
 //! A crash that the seal or a stand-in has caused is none, and does not hide one that is real.
 
-use crate::support::Cli;
+use crate::support::{Cli, Project, Provider};
 use crate::world::World;
 use crate::{in_turn, thing};
 
@@ -63,4 +63,19 @@ fn without_containment_a_crash_is_still_found_and_none_is_invented() {
     world.configure(&in_turn(&["quirk = \"panics_late\"", "quirk = \"is_slow\"", "rule {}"]));
     let outcome = world.rehearsed("plan").failed().says_times(1, "Provider crashed");
     outcome.says("Cause: rule[0] is an empty block");
+}
+
+/// It ignores a failed lookup, and panics on the missing answer.
+#[test]
+fn the_morpheus_reference_passes() {
+    let ids = ["cloud", "group", "plan", "instance_type", "instance_layout"];
+    let ids = String::from_iter(ids.map(|name| format!("{name}_id = count.index\n")));
+    let config = format!("resource \"morpheus_vsphere_instance\" \"a\" {{\ncount = 20\n{ids}}}\n");
+    for cli in Cli::both() {
+        let provider = Provider::fixture("reference/morpheus", "gomorpheus/morpheus", "0.11.0");
+        let project = Project::new(cli, provider, &config);
+        let outcome = project.command("tfbrace run --rehearse -- @CLI@ plan").finish().passed();
+        outcome.never_says("Warning").says("rehearsed 20 changes; 0 could not be tried");
+        assert!(project.api.writes().is_empty() && project.reports().is_empty());
+    }
 }

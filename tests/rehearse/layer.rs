@@ -13,8 +13,6 @@ fn a_healthy_plan_gains_one_line_and_a_crash_fails_it_in_either_protocol() {
             |body| format!("resource \"faulty_nested\" \"n\" {{\nname = \"n\"\n{body}\n}}\n");
         let healthy = support::object("a", "") + &nested("text = faulty_object.a.id");
         let mut project = Project::new(cli, provider, &healthy);
-        // Otherwise it announces each call to the mock, which is already a call to its API.
-        project.env.remove("FIXTURE_API");
         let plain = project.guarded("plan -no-color").passed();
         project.set_env("TFBRACE_REHEARSE", "on");
         let rehearsed = project.guarded("plan -no-color").passed();
@@ -90,11 +88,12 @@ fn an_update_is_rehearsed_and_a_replacement_is_rehearsed_as_a_create() {
 #[test]
 fn an_error_before_the_api_is_a_warning_unless_a_value_is_unknown() {
     let world = World::new(Cli::terraform(), "");
-    world.configure(&in_turn(&["", "quirk = \"complains\""]));
+    world.configure(&in_turn(&["", "quirk = \"complains\"; zone = \"hunter2\""]));
     world
         .rehearsed("plan")
         .passed()
-        .says("Warning: The apply is likely to fail: the name is too short");
+        .says("Warning: The apply is likely to fail: there is no such zone: ***")
+        .never_says("zone: hunter2");
     world.configure(&in_turn(&["", "quirk = \"complains\"; zone = sealed_thing.t0.id"]));
     world
         .rehearsed("plan")

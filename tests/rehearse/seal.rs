@@ -43,10 +43,10 @@ fn no_way_out_leaves_a_trace() {
 #[test]
 fn the_ways_out_are_real() {
     let mut world = World::new(Cli::terraform(), "keeps_everything_open");
-    // The signals come last, and only one of them finds its process.
-    let ends_it = ["kill", "tgkill", "pidfd_signal"];
+    // A signal comes last, because it ends the bystander. The others would fail the apply.
+    let left_out = ["kill", "tgkill", "pidfd_signal", "kept_as_stdout", "reopen"];
     let mut ways = ways();
-    ways.retain(|way| !ABSENT.contains(way) && !ends_it.contains(way) && *way != "kept_as_stdout");
+    ways.retain(|way| !ABSENT.contains(way) && !left_out.contains(way));
     world.configure(&escapes(&ways));
     let before = world.traces();
     world.project.stock("apply -auto-approve").passed();
@@ -121,4 +121,29 @@ fn where_the_kernel_refuses_the_filter_the_plan_fails() {
     // SAFETY: the closure makes two system calls, and neither allocates nor locks.
     unsafe { run.command.pre_exec(without_seccomp) };
     run.finish().failed().says("cannot be sealed, because the kernel refused the seccomp filter");
+}
+
+#[test]
+fn the_copy_has_none_of_the_descriptors_that_tfbrace_inherited() {
+    let world = World::new(Cli::terraform(), "");
+    world.configure(&escapes(&["inherited"]));
+    world.project.write("shared", "whole");
+    let script = "exec 9<shared; tfbrace run --rehearse -- terraform plan; echo left: $(cat <&9)";
+    world.command(&format!("sh -c '{script}'")).finish().says("rehearsed 1").says("left: whole");
+}
+
+#[test]
+fn ctrl_c_ends_a_rehearsal_at_once() {
+    let mut world = World::new(Cli::terraform(), "keeps_everything_open");
+    let then = "resource \"sealed_escape\" \"b\" {\n count = 30\n way = \"sleep\"\n depends_on = [sealed_escape.a]\n}";
+    world.configure(&(escapes(&["all"]) + then));
+    let before = world.traces();
+    let run = world.command("tfbrace run --rehearse -- @CLI@ plan").env("TFBRACE_LOG", "debug");
+    let running = run.spawn();
+    wait_until("the retries", || running.printed().matches("refused a system call").count() > 400);
+    running.signal_group(Signal::INT);
+    // Otherwise each of the thirty would sleep until its time was up.
+    running.finish().failed().says("Interrupt received").says("rehearsed 1 change;");
+    world.project.leaves_no_process();
+    assert_eq!(world.traces(), before);
 }

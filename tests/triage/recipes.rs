@@ -189,6 +189,7 @@ fn the_gitlab_job_shows_the_rule_and_keeps_the_reports_that_write_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_atlantis_comment_shows_the_rule_and_holds_the_reports_that_write_it() {
     let workflow = &yaml(&recipes()[2])["workflows"]["tfbrace"];
     let mut project = checkout();
@@ -201,10 +202,37 @@ fn the_atlantis_comment_shows_the_rule_and_holds_the_reports_that_write_it() {
             steps.map(|step| if step == "init" { "terraform init" } else { text(&step["run"]) });
         scripts.map(|script| shell(&project, "sh", script)).collect::<Vec<_>>().pop().unwrap()
     };
-    stage("plan").passed().says("1 to add");
-    let comment = stage("apply").explained_a_crash().says("1 crash of fixtures/faulty");
+    let comment = stage("plan").explained_a_crash().says("1 crash of fixtures/faulty");
+    let comment = comment.says("A retry is safe").says_times(1, "(unchanged)");
     project.write("comment.md", format!("```\n{}```", comment.says("drop_empty \"rule\"").text()));
     project.tfbrace("fix --yes comment.md").passed().says("Wrote 1 rule");
     stage("plan").passed();
     stage("apply").passed().says("1 added");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_recipe_finds_the_crash_in_a_pull_requests_plan() {
+    let [github, gitlab, atlantis] = recipes().map(|recipe| yaml(&recipe));
+    let lines = |list: &Value| Vec::from_iter(list.as_array().unwrap().iter().map(text)).join("\n");
+    let steps = &github["jobs"]["plan"]["steps"];
+    let atlantis = &atlantis["workflows"]["tfbrace"]["plan"]["steps"][1];
+    for script in
+        [text(&steps[2]["run"]), &lines(&gitlab["plan"]["script"]), text(&atlantis["run"])]
+    {
+        let mut project = checkout();
+        project.init();
+        add_program(&project, "with-triage", &blocks("docs/ci.md", "sh")[0]);
+        project.set_env("TFBRACE_CRASH_DIR", project.dir.join("crashes"));
+        project.set_env("PLANFILE", project.dir.join("default.tfplan"));
+        let mut plan = shell(&project, BASH, script).explained_a_crash();
+        plan = plan.says("Cause: rule[1] is an empty block");
+        if script == text(&steps[2]["run"]) {
+            project.command(&action_step(&steps[3]["with"])).finish().failed().says("main.tf");
+            let summary = project.read("summary");
+            assert!(summary.contains("drop_empty") && !summary.contains("import"), "{summary}");
+        } else {
+            plan.says("drop_empty \"rule\"").never_says("orphan");
+        }
+    }
 }

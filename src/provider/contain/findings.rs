@@ -97,5 +97,5 @@ pub enum Standing {
     /// The call has not begun, or needs nobody else in order to go on.
     Busy,
     /// All of them wait for other goroutines. If `turns` has changed, one has run.
-    Waiting { turns: u64 },
+    Waiting { turns: u64, is_for_lock: bool },
 }

@@ -20,3 +20,9 @@ pub enum Unsealable {
     )]
     SharedMemory,
 }
+
+impl From<std::io::Error> for Unsealable {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}

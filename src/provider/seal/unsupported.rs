@@ -12,7 +12,9 @@ pub enum Seal {}
 pub enum Attempt {}
 
 impl Seal {
-    pub fn prepare(_command: &mut Command) {}
+    pub fn prepare(_command: &mut Command) -> Result<(), Unsealable> {
+        Err(Unsealable::UnsupportedSystem)
+    }
 
     pub fn around<T>(_spawn: impl FnOnce() -> T) -> Result<(Self, T), Unsealable> {
         Err(Unsealable::UnsupportedSystem)

@@ -68,6 +68,10 @@ impl Filing {
         }
     }
 
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.mask(text, Executable::open(&self.executable).ok().as_ref())
+    }
+
     /// What the rules know of the crash, if it happened in this call.
     pub fn known(&self, crash: &Crash, call: &Call) -> Vec<KnownCrash> {
         let Some(trace) = &crash.trace else { return Vec::new() };

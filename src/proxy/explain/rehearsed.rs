@@ -13,6 +13,7 @@ use crate::rehearse::Finding;
 /// A longer list is in the report.
 const MOST_CAUSES: usize = 8;
 const STATE: &str = "State: unchanged. This was a rehearsal, in a sealed copy of the provider.";
+const FORESEEN: &str = "The provider gave this error in a rehearsal, before it had called its API.";
 const UNLESS_REPLACED: &str = "\nThis is a warning because of `-replace`: tfbrace cannot tell \
     whether that names this resource. If it does, this update is never made.";
 
@@ -26,6 +27,22 @@ impl Explainer {
         let error = tokio::task::spawn_blocking(move || self.rehearsed(&found, may_be_replaced));
         let unexplained = || Diagnostic::error(format!("{CRASHED} in a rehearsal"), STATE);
         error.await.ok().flatten().unwrap_or_else(unexplained)
+    }
+
+    /// They are only warnings: an earlier step of the apply may supply what is missing, such as a
+    /// file. They are masked, because more people read a plan than an apply.
+    pub async fn of_foreseen_errors(self: Arc<Self>, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let warning = move |error: Diagnostic| {
+            let [summary, detail] = [&error.summary, &error.detail].map(|it| self.filing.mask(it));
+            let detail = format!("{detail}\n\n{FORESEEN}");
+            Diagnostic::warning(
+                format!("The apply is likely to fail: {summary}"),
+                detail.trim_start(),
+            )
+            .at(&error.path)
+        };
+        let warnings = tokio::task::spawn_blocking(|| errors.into_iter().map(warning).collect());
+        warnings.await.unwrap_or_default()
     }
 
     pub fn of_unready_copy(&self, why: &Unready) -> Diagnostic {

@@ -6,7 +6,7 @@ mod tally;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -37,8 +37,8 @@ pub struct Rehearsals {
 struct Findings {
     diagnostics: Vec<Diagnostic>,
     was_tried: bool,
-    /// The one that asked.
-    connection: Arc<CliConnection>,
+    /// The one that asked. It must not be kept alive, because it holds a process.
+    connection: Weak<CliConnection>,
 }
 
 /// The layer, for one connection.
@@ -97,12 +97,25 @@ impl Rehearse {
         };
         // An apply plans each change again, on a new connection.
         let is_repeat = matches!(shared.mode, Rehearsing::On { applies: true, .. })
-            && !Arc::ptr_eq(&findings.connection, &self.connection);
+            && findings.connection.as_ptr() != Arc::as_ptr(&self.connection);
         if !is_repeat {
             shared.tally.lock().count(change.type_name(), findings.was_tried);
         }
         shared.findings.lock().insert(key, findings.clone());
         Some(findings.diagnostics.clone())
+    }
+
+    /// A better error for a plan that has crashed in the real provider.
+    async fn prove_plan_crash(&self, call: &Call) -> Option<Diagnostic> {
+        let change = Change::that_crashed_in(call)?;
+        let rules = self.shared.rules.for_scope(&Scope::Resource(change.type_name().into()));
+        let mut rehearser = self.configured.get()?.rehearser.lock().await;
+        let Ok(Verdict::Crashed(finding)) = rehearser.rehearse(&change, rules).await else {
+            return None;
+        };
+        let is_same_call = finding.crash.calls.iter().all(|lost| lost.call.rpc() == call.rpc());
+        finding.rehearsal.proof.filter(|_| is_same_call)?;
+        Some(self.shared.explainer.clone().of_rehearsed_crash(finding, false).await)
     }
 
     async fn rehearse(&self, rehearser: &mut Rehearser, change: &Change) -> Findings {
@@ -119,7 +132,7 @@ impl Rehearse {
                 Vec::new()
             }
             Ok(Verdict::Untried) => Vec::new(),
-            Ok(Verdict::Failed(errors)) => errors.iter().map(foreseen).collect(),
+            Ok(Verdict::Failed(errors)) => explainer.clone().of_foreseen_errors(errors).await,
             Ok(Verdict::Crashed(finding)) => {
                 let may_be_replaced =
                     change.is_update() && matches!(mode, Rehearsing::On { replaces: true, .. });
@@ -129,7 +142,7 @@ impl Rehearse {
             Err(_) if has_failed_to_start.swap(true, Ordering::Relaxed) => Vec::new(),
             Err(why) => vec![explainer.of_unready_copy(&why)],
         };
-        Findings { diagnostics, was_tried, connection: self.connection.clone() }
+        Findings { diagnostics, was_tried, connection: Arc::downgrade(&self.connection) }
     }
 }
 
@@ -148,6 +161,15 @@ impl Concern for Rehearse {
             return reply;
         }
         let mut stop = self.is_stopped.subscribe();
+        if reply.crash.is_some() {
+            return tokio::select! {
+                biased;
+                _ = stop.wait_for(|is_stopped| *is_stopped) => reply,
+                error = self.prove_plan_crash(&call) => {
+                    error.map_or(reply, |error| Reply::error(call.method, &error))
+                }
+            };
+        }
         let found = match Change::planned_by(&call, &reply) {
             None if call.schema.is_some() => return reply,
             None => None,
@@ -163,15 +185,4 @@ impl Concern for Rehearse {
         }
         reply
     }
-}
-
-/// It is no error yet: an earlier step of the apply may supply what is missing, such as a file.
-fn foreseen(error: &Diagnostic) -> Diagnostic {
-    let said = "The provider gave this error in a rehearsal, before it had called its API.";
-    let detail = format!("{}\n\n{said}", error.detail);
-    Diagnostic::warning(
-        format!("The apply is likely to fail: {}", error.summary),
-        detail.trim_start(),
-    )
-    .at(&error.path)
 }

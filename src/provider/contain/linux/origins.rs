@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::view::View;
+use super::waits;
 use crate::golang::process::{Goroutine, Status};
 use crate::provider::contain::findings::{Origin, Standing};
 
@@ -50,9 +51,14 @@ impl EarlierCalls {
         let family = Family::of(view)?;
         let is_own = |id| matches!(self.origin(&family, id), Origin::ThisCall | Origin::Unwinding);
         let own = family.live.iter().filter(|(id, _)| is_own(**id));
-        let turns = own.map(|(_, goroutine)| turns_if_waiting(view, *goroutine));
-        let turns = turns.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
-        Some(turns.map_or(Standing::Busy, |all| Standing::Waiting { turns: all.iter().sum() }))
+        let both = |a, b| match (a, b) {
+            (
+                Standing::Waiting { turns, is_for_lock },
+                Standing::Waiting { turns: more, is_for_lock: too },
+            ) => Standing::Waiting { turns: turns + more, is_for_lock: is_for_lock || too },
+            _ => Standing::Busy,
+        };
+        own.map(|(_, goroutine)| waiting(view, *goroutine).unwrap_or(Standing::Busy)).reduce(both)
     }
 
     fn origin(&self, family: &Family, id: u64) -> Origin {
@@ -87,9 +93,10 @@ impl<'a> Family<'a> {
     }
 }
 
-fn turns_if_waiting(view: &View, goroutine: Goroutine) -> Option<u64> {
+fn waiting(view: &View, goroutine: Goroutine) -> Option<Standing> {
     (goroutine.status()? == Status::Asleep && !goroutine.is_panicking()).then_some(())?;
     let is_own_wait = |name: &str| OWN_WAITS.iter().any(|start| name.starts_with(start));
-    let waits_for_others = !view.frames(goroutine)?.iter().any(|it| is_own_wait(it.function));
-    waits_for_others.then(|| goroutine.turns().unwrap_or_default())
+    view.frames(goroutine).filter(|all| !all.iter().any(|it| is_own_wait(it.function)))?;
+    let is_for_lock = waits::is_for_lock(view, goroutine);
+    Some(Standing::Waiting { turns: goroutine.turns().unwrap_or_default(), is_for_lock })
 }

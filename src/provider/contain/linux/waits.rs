@@ -71,6 +71,10 @@ pub fn of_handlers(view: &View) -> Option<Vec<HandlerWait>> {
     Some(waits.collect())
 }
 
+pub fn is_for_lock(view: &View, goroutine: Goroutine) -> bool {
+    Task::new(view, goroutine).own_wait() == Wait::Locked
+}
+
 /// The most hopeful wait among the handler and the goroutines that could wake it, and the turns
 /// that they have had. Any other goroutine, such as one that renews a token, does not count.
 fn wait_of(view: &View, handler: &Task, others: &[Task]) -> (Wait, u64) {

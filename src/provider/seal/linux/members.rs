@@ -1,4 +1,4 @@
-//! The processes under one filter: the provider, and whatever it started before it was sealed.
+//! The processes under one filter: the provider, and whatever it has started.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;

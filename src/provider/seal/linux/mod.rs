@@ -45,13 +45,23 @@ struct State {
 }
 
 impl Seal {
-    /// Sets up a command that [`Self::around`] will start.
-    pub fn prepare(command: &mut Command) {
+    /// Sets up a command that [`Self::around`] will start, before it is given any descriptor.
+    pub fn prepare(command: &mut Command) -> Result<(), Unsealable> {
+        // Whoever started tfbrace shares these, and would notice a read.
+        let inherited = procfs::descriptors(std::process::id())?.into_iter();
+        let inherited = Vec::from_iter(inherited.map(|(number, _)| number).filter(|it| *it > 2));
         // A core dump is a file. A limit of one byte also stops one that is piped to a program.
         let limit = |size| setrlimit(Resource::Core, Rlimit { current: size, maximum: size });
-        let no_core = move || Ok(limit(Some(1)).or_else(|_| limit(Some(0)))?);
-        // SAFETY: the closure makes two system calls, and neither allocates nor takes a lock.
-        unsafe { command.stdin(Stdio::null()).pre_exec(no_core) };
+        let set_up = move || {
+            for number in &inherited {
+                // SAFETY: it takes only numbers, and fails harmlessly on one that is closed.
+                unsafe { libc::fcntl(*number, libc::F_SETFD, libc::FD_CLOEXEC) };
+            }
+            Ok(limit(Some(1)).or_else(|_| limit(Some(0)))?)
+        };
+        // SAFETY: the closure only makes system calls, and neither allocates nor takes a lock.
+        unsafe { command.stdin(Stdio::null()).pre_exec(set_up) };
+        Ok(())
     }
 
     /// Whatever `spawn` starts is under a new seal, which is still open.
@@ -62,6 +72,11 @@ impl Seal {
         spawn: impl FnOnce() -> T + Send + 'static,
     ) -> Result<(Self, T), Unsealable> {
         let refused = |error: io::Error| Unsealable::Filter(error.to_string());
+        if !procfs::has_own_numbering() {
+            return Err(Unsealable::Unreadable(
+                "/proc is missing, or is another namespace's".into(),
+            ));
+        }
         let state = Arc::<Mutex<State>>::default();
         let (until, _answerer) = io::pipe().map_err(refused)?;
         let (_parent, released) = blocking::channel::<()>();
@@ -75,7 +90,9 @@ impl Seal {
         };
         let parent = move || {
             let installed = filter::install().map(|listener| drop(listener_to.send(listener)));
-            let _ = result_to.send(installed.map(|()| spawn()));
+            let spawned = installed.map(|()| spawn());
+            block_signals();
+            let _ = result_to.send(spawned);
             // A child is killed when the thread that started it ends.
             let _ = released.recv();
         };
@@ -125,17 +142,22 @@ impl Drop for Seal {
     }
 }
 
+/// A handler that ran on a thread under the filter could not pass its signal on.
+fn block_signals() {
+    let mut all = std::mem::MaybeUninit::uninit();
+    // SAFETY: the first call fills the set, which the second only reads.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), std::ptr::null_mut());
+    }
+}
+
 /// When this returns the listener is closed, and the kernel fails every call that it would ask about.
 fn answer_all(refusals: &Arc<Refusals>, state: &Mutex<State>, until: &io::PipeReader) {
     while let Some(question) = refusals.listener.next(until) {
         let state = &mut *state.lock();
-        let answer = match &state.outlets {
-            Some(outlets) => policy::judge(&question, outlets),
-            None => {
-                state.members.note(&question);
-                Answer::Run
-            }
-        };
+        state.members.note(&question);
+        let answer = state.outlets.as_ref().map_or(Answer::Run, |it| policy::judge(&question, it));
         if answer != Answer::Refuse {
             if refusals.listener.answer(&question, answer) == Delivery::Failed {
                 return;

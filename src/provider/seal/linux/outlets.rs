@@ -1,7 +1,6 @@
 //! What a sealed process may still write to. Each leads to tfbrace, or back into the process.
 
 use std::collections::HashSet;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::procfs;
@@ -19,10 +18,9 @@ pub struct Outlets(HashSet<PathBuf>);
 impl Outlets {
     /// `given` are the pipes and sockets that tfbrace made for the provider.
     pub fn find(members: &[u32], link: &Path, given: &[PathBuf]) -> Result<Self, Unsealable> {
-        let unreadable = |error: io::Error| Unsealable::Unreadable(error.to_string());
         let mut looks = (0..LOOKS_FOR_LINK).map(|_| procfs::accepted_at(link));
         let links = looks.find(|found| !found.as_ref().is_ok_and(Vec::is_empty));
-        let links = links.transpose().map_err(unreadable)?.unwrap_or_default();
+        let links = links.transpose()?.unwrap_or_default();
         let [link] = &links[..] else { return Err(Unsealable::UnknownLink) };
 
         let (mut own_pipes, mut others_pipes) = (None, HashSet::new());
@@ -30,7 +28,7 @@ impl Outlets {
         for pid in members.iter().copied().chain([std::process::id()]) {
             let descriptors = match procfs::descriptors(pid) {
                 Err(error) if procfs::has_gone(&error) => continue,
-                descriptors => descriptors.map_err(unreadable)?,
+                descriptors => descriptors?,
             };
             let is_server = descriptors.iter().any(|(_, target)| target == link);
             let reads = |(number, target): &(i32, PathBuf)| {

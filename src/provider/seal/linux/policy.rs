@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use libc::*;
 
@@ -20,6 +20,8 @@ const REPORTER: c_int = CLONE_PARENT | SIGCHLD;
 const CHANGES_A_FILE: c_int = O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & !O_DIRECTORY);
 /// `/dev/null`, `/dev/zero`, `/dev/random` and `/dev/urandom`.
 const HARMLESS_DEVICES: [(u32, u32); 4] = [(1, 3), (1, 5), (1, 8), (1, 9)];
+/// As many as the kernel follows.
+const MOST_LINKS: usize = 40;
 
 #[allow(non_upper_case_globals, reason = "the kernel's names")]
 pub fn judge(question: &Question, outlets: &Outlets) -> Answer {
@@ -61,7 +63,9 @@ fn only_reads(thread: u32, folder: c_int, name: u64, flags: c_int) -> bool {
         _ => format!("fd/{folder}"),
     };
     let path = [format!("/proc/{thread}/{start}/").as_bytes(), &name].concat();
-    match fs::metadata(OsStr::from_bytes(&path)) {
+    let path = Path::new(OsStr::from_bytes(&path));
+    match fs::metadata(path) {
+        _ if names_a_descriptor(path) => false,
         Ok(found) if found.file_type().is_char_device() => {
             HARMLESS_DEVICES.contains(&(major(found.rdev()), minor(found.rdev())))
         }
@@ -72,6 +76,14 @@ fn only_reads(thread: u32, folder: c_int, name: u64, flags: c_int) -> bool {
             ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::PermissionDenied
         ),
     }
+}
+
+/// As `/dev/stdin` and `/dev/fd/3` do. To tfbrace, such a path leads to one of its own.
+fn names_a_descriptor(path: &Path) -> bool {
+    let folder = |path: &Path| path.parent()?.canonicalize().ok();
+    let next = |path: &PathBuf| Some(folder(path)?.join(path.read_link().ok()?));
+    let links = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS);
+    links.filter_map(|path| folder(&path)).any(|it| it.starts_with("/proc") && it.ends_with("fd"))
 }
 
 fn text_at(thread: u32, address: u64) -> Option<Vec<u8>> {
