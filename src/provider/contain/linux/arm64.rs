@@ -117,7 +117,7 @@ std::arch::global_asm!(
     mov x0, #0
     mov x1, #0
     stp xzr, xzr, [sp, #8]
-    ldr x16, [x20, #{chanrecv1}]
+    ldr x16, .Lparameters + {chanrecv1}
     br x16
 
 .Lreport:                                       // The copy leaves no core, and dies with tfbrace.

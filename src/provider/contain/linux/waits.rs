@@ -3,7 +3,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::view::View;
 use super::{grpc, waiter};
@@ -161,9 +161,10 @@ impl<'a> Task<'a> {
 
     /// Every word that may be a pointer, in its own code's frames and near them.
     fn find_pointers(&self, view: &View) -> Vec<u64> {
-        let frames = self.frames.iter().filter(|frame| !frame.function.starts_with("runtime."));
-        let mut places: Vec<_> = frames.map(|frame| frame.locals.clone()).collect();
-        places.extend(self.goroutine.stack().filter(|_| self.frames.is_empty()));
+        let own = self.frames.iter().find(|frame| !frame.function.starts_with("runtime."));
+        // Up to the stack's end, where old releases of Go put what a `go` statement captures.
+        let from_own = |stack: Range<u64>| own.map_or(stack.start, |it| it.locals.start)..stack.end;
+        let mut places = Vec::from_iter(self.goroutine.stack().map(from_own));
         let (mut seen, memory) = (HashSet::new(), view.types.memory());
         for _ in 0..=MOST_HOPS {
             let words = places.into_iter().flat_map(|it| memory.words(it).unwrap_or_default());
