@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::trace::{Trace, fingerprint_without_trace};
-use super::{Outcome, Rehearsal, Request, Secrets, Shape, Suspect};
+use super::{CrashSite, Outcome, Rehearsal, Request, Secrets, Shape, Suspect};
 use crate::golang::Executable;
 use crate::protocol::Operation;
 
@@ -71,6 +71,9 @@ pub struct Call {
     /// It is the read that completes an import.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub follows_import: bool,
+    /// A `keep_state` rule answered it, so the command went on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub state_kept: bool,
     /// Of the configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<Shape>,
@@ -179,6 +182,15 @@ impl Report {
             && self.provider.version.as_deref() == version
     }
 
+    /// Whether the crash was in this call, in the read that ends a create. An import runs that read too.
+    pub fn is_in_closing_read(&self, call: &Call) -> bool {
+        let by_trace = || self.trace.as_ref().map(CrashSite::of) == Some(CrashSite::ClosingRead);
+        call.role == Role::Culprit
+            && call.rpc == "ApplyResourceChange"
+            && call.operation == Some(Operation::Create)
+            && call.outcome.map_or_else(by_trace, |outcome| outcome == Outcome::Created)
+    }
+
     /// The calls in which the crash may have happened.
     pub fn accused(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter().filter(|call| call.role != Role::Bystander)
@@ -219,6 +231,7 @@ impl Call {
             role,
             outcome: None,
             follows_import: false,
+            state_kept: false,
             shape: request.and_then(Request::wanted).map(shape),
             prior_shape: request.and_then(Request::state).map(shape),
             suspects: Vec::new(),

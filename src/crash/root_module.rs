@@ -45,6 +45,29 @@ pub fn workspace(environment: &Environment, root_module: &Path) -> String {
     name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default").into()
 }
 
+/// An error's line about where the CLI ran. Each name is one plain word, so that no wrapping,
+/// quoting or markup changes it: other characters are percent-encoded.
+pub fn line(directory: &str, workspace: &str) -> String {
+    let word = |name: &str| {
+        let encoded = name.chars().map(|c| match c.is_alphanumeric() || "/._-~@".contains(c) {
+            true => c.to_string(),
+            false => c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect(),
+        });
+        encoded.collect::<String>()
+    };
+    format!("Directory: {} (workspace {})", word(directory), word(workspace))
+}
+
+/// The directory and the workspace of the last [`line`] in `text`.
+pub fn in_line(text: &str) -> Option<(String, String)> {
+    let (_, rest) = text.contains("(workspace").then(|| text.rsplit_once("Directory:"))??;
+    let mut words = rest.split_whitespace();
+    let (directory, label) = (words.next()?, words.next()?);
+    let (workspace, _) = words.next().filter(|_| label == "(workspace")?.split_once(')')?;
+    let decoded = |word| percent_encoding::percent_decode_str(word).decode_utf8_lossy().into();
+    Some((decoded(directory), decoded(workspace)))
+}
+
 /// Writes `~` for anybody's home folder, whose name is a person's.
 pub fn without_home(path: &str) -> std::borrow::Cow<'_, str> {
     static HOME: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,6 +92,16 @@ mod tests {
         assert_eq!(of(Path::new("/srv/ann/infra")), "~/infra");
         assert_eq!(of(Path::new("/mnt/c/Users/bob/infra")), "~/infra");
         assert_eq!(of(Path::new("/srv/infra")), "/srv/infra");
+    }
+
+    #[test]
+    fn the_line_keeps_any_name_however_it_is_wrapped() {
+        for name in [".", "é/a b", "x (workspace y)", "50%20\"\n\u{1b}[0m", "Directory: &amp;"] {
+            let line = line(name, name);
+            assert_eq!(line.split_whitespace().count(), 4);
+            assert_eq!(in_line(&line.replace(' ', "\n")), Some((name.into(), name.into())));
+            assert_eq!(in_line(&line[..line.len() - 1]), None);
+        }
     }
 
     #[test]

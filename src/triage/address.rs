@@ -23,6 +23,13 @@ pub(super) fn resource_type(address: &str) -> Option<&str> {
     }
 }
 
+/// The provider's name, if all the types start with the same one.
+pub(super) fn provider_of_all<'a>(addresses: impl Iterator<Item = &'a String>) -> Option<&'a str> {
+    let mut names = addresses.map(|address| resource_type(address)?.split('_').next());
+    let first = names.next()??;
+    names.all(|name| name == Some(first)).then_some(first)
+}
+
 /// `data` for `module.a.data.TYPE.name`, and so on. None for a managed resource.
 pub(super) fn mode(address: &str) -> Option<&str> {
     let mut steps = steps(address);

@@ -13,8 +13,10 @@ pub struct Group {
     pub details: Details,
     /// The first occurrence in each file.
     pub sources: Vec<Source>,
-    /// From the list of known crashes.
+    /// Why it passes: from the list of known crashes, or because of `is_kept`.
     pub reason: Option<String>,
+    /// Each time, a `keep_state` rule let the command go on.
+    pub(super) is_kept: bool,
     pub advice: Option<Advice>,
     /// From the top of the repository.
     pub locations: Vec<ConfigLine>,
@@ -82,6 +84,7 @@ impl Bugs {
                 details,
                 sources,
                 reason: None,
+                is_kept: is_kept(&tallies),
                 advice,
                 locations: Vec::new(),
                 is_location_in_doubt: false,
@@ -97,7 +100,7 @@ fn count(tallies: &[Tally]) -> usize {
     let (mut ids, mut reported) = (HashSet::new(), HashSet::new());
     let mut stems = HashMap::<&str, usize>::new();
     for tally in tallies {
-        if let Tally::Report { id, stem, occurrence } = tally
+        if let Tally::Report { id, stem, occurrence, .. } = tally
             && ids.insert(id)
         {
             *stems.entry(stem).or_default() += 1;
@@ -112,11 +115,27 @@ fn count(tallies: &[Tally]) -> usize {
     let (mut count, mut named) = (ids.len(), HashSet::new());
     for tally in tallies {
         let Tally::Log(log) = tally else { continue };
-        let all = log.occurrences.len().max(log.reports.len()).max(log.announced).max(1);
+        // The warning of `keep_state` does not name its report.
+        let least = usize::from(!log.is_only_kept() || ids.is_empty());
+        let all = log.occurrences.len().max(log.reports.len()).max(log.announced).max(least);
         let by_name = log.reports.iter().filter(|&name| !named.insert(name) || is_reported(name));
         count += all - by_name.count().max(log.occurrences.intersection(&reported).count());
     }
     count
+}
+
+/// A debug log in a file of its own lacks the warning, so there a report must vouch for the trace.
+fn is_kept(tallies: &[Tally]) -> bool {
+    let reported = HashSet::from_iter(tallies.iter().filter_map(|tally| match tally {
+        Tally::Report { occurrence, .. } => *occurrence,
+        Tally::Log(_) => None,
+    }));
+    tallies.iter().all(|tally| match tally {
+        Tally::Report { is_kept, .. } => *is_kept,
+        Tally::Log(log) => {
+            !log.has_failed_call && (log.has_kept_state || !log.occurrences.is_disjoint(&reported))
+        }
+    })
 }
 
 /// Files a log's `vault` under a report's `hashicorp/vault`.

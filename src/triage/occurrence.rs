@@ -77,7 +77,7 @@ pub(super) struct Occurrence {
 
 /// What tells a bug's crashes from each other, so that each is counted once.
 pub(super) enum Tally {
-    Report { id: String, stem: String, occurrence: Option<u64> },
+    Report { id: String, stem: String, occurrence: Option<u64>, is_kept: bool },
     Log(LogTally),
 }
 
@@ -89,6 +89,15 @@ pub(super) struct LogTally {
     pub reports: BTreeSet<String>,
     /// Crashes that the CLI announced, and that nothing else tells apart.
     pub announced: usize,
+    /// A `keep_state` rule warned of it.
+    pub has_kept_state: bool,
+    pub has_failed_call: bool,
+}
+
+impl LogTally {
+    pub fn is_only_kept(&self) -> bool {
+        self.has_kept_state && !self.has_failed_call
+    }
 }
 
 /// Of a bug's addresses, causes, root modules and lines. More would tell nothing new.
@@ -212,9 +221,12 @@ impl Occurrence {
         }
         details.root_modules.extend(root);
         details.call = report.accused().next().cloned().map(Box::new);
+        let is_lost_change = |call: &Call| call.rpc == "ApplyResourceChange";
+        let is_kept = report.calls.iter().any(|call| call.state_kept)
+            && !report.calls.iter().any(is_lost_change);
         details.cli = report.cli;
         details.is_guarded = true;
-        let tally = Tally::Report { id, stem, occurrence: details.trace.occurrence };
+        let tally = Tally::Report { id, stem, occurrence: details.trace.occurrence, is_kept };
         Self { fingerprint: report.fingerprint, source, details, tally }
     }
 }

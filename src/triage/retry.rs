@@ -91,7 +91,7 @@ impl Resource {
 
     /// None for a call that was sent again, or that is about no resource. A report of 0.1.0 has no
     /// outcomes, so its creates count as not recorded.
-    fn of_call(call: &Call) -> Option<Self> {
+    fn of_call(report: &Report, call: &Call) -> Option<Self> {
         let is_change = call.rpc == "ApplyResourceChange" && call.rehearsal.is_none();
         let operation = call.operation.filter(|_| is_change);
         let state = match (call.outcome, operation) {
@@ -99,6 +99,7 @@ impl Resource {
                 return None;
             }
             (Some(outcome), _) => outcome,
+            _ if report.is_in_closing_read(call) => Outcome::Created,
             (None, _) if !is_change => Outcome::Unchanged,
             (None, Some(Operation::Update | Operation::Delete)) => Outcome::MaybeChanged,
             (None, _) => Outcome::MaybeCreated,
@@ -150,6 +151,11 @@ impl Resource {
         self.state == Outcome::Recorded && self.action.as_deref() != Some("update")
     }
 
+    /// Whether the crash was in the read that ends its create. An import runs that read too.
+    pub fn crashed_in_read(&self) -> bool {
+        self.involvement == Involvement::Crashed && self.state == Outcome::Created
+    }
+
     pub fn import(&self) -> Option<String> {
         // Some providers make the ID from the name, before they find that the name is taken.
         let caution = match (&self.id, self.state) {
@@ -159,7 +165,7 @@ impl Resource {
             }
         };
         let block = || caution.to_owned() + &import_block(&self.label(), self.id.as_deref());
-        self.may_be_orphan().then(block)
+        (self.may_be_orphan() && !self.crashed_in_read()).then(block)
     }
 
     /// All that a report tells of it.
@@ -191,7 +197,7 @@ impl Run {
     }
 
     pub(super) fn of_report(report: &Report, source: Source, root: Option<RootModule>) -> Self {
-        let resources = report.calls.iter().filter_map(Resource::of_call);
+        let resources = report.calls.iter().filter_map(|call| Resource::of_call(report, call));
         Self { resources: resources.collect(), ..Self::new(source, root) }
     }
 

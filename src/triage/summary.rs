@@ -11,7 +11,9 @@ use super::group::Group;
 use super::input::{Input, Problem};
 use super::known::KnownCrashes;
 use super::retry::{self, Involvement, Run};
-use crate::crash::Report;
+use crate::crash::{CrashSite, Outcome, Report};
+
+const KEPT: &str = "A keep_state rule kept the prior state, so the resource's drift is hidden.";
 
 /// What some logs and reports hold.
 pub struct Triage {
@@ -60,8 +62,29 @@ impl Triage {
             files_read,
             reports: reports.unwrap_or_default(),
         };
+        triage.note_closing_reads();
         triage.judge(known);
         triage
+    }
+
+    /// The stock CLI does not say how far a create got, but its trace may.
+    fn note_closing_reads(&mut self) {
+        let (in_read, others): (Vec<_>, Vec<_>) = (self.groups.iter())
+            .partition(|group| CrashSite::of(&group.details.trace) == CrashSite::ClosingRead);
+        let of_others: HashSet<_> = others.iter().flat_map(|it| &it.details.addresses).collect();
+        for group in in_read {
+            let is_own = |address: &String| match group.details.addresses.is_empty() {
+                true => others.is_empty(),
+                false => group.details.addresses.contains(address) && !of_others.contains(address),
+            };
+            for &at in group.runs.iter().flat_map(|runs| runs.iter()) {
+                let lost = self.runs[at].resources.iter_mut().filter(|it| {
+                    (it.involvement, it.state) == (Involvement::Crashed, Outcome::MaybeCreated)
+                        && it.address.as_ref().is_some_and(is_own)
+                });
+                lost.for_each(|resource| resource.state = Outcome::Created);
+            }
+        }
     }
 
     /// Adds what the configuration tells: lines, and the addresses that reports lack.
@@ -92,10 +115,13 @@ impl Triage {
         self.runs.iter().map(Run::is_safe_to_retry).min().filter(|&is_safe| !is_safe || is_whole)
     }
 
-    /// Marks the groups that are in `known`.
+    /// Marks the groups that are in `known`, or that a `keep_state` rule handled.
     pub fn judge(&mut self, known: &KnownCrashes) {
         for group in &mut self.groups {
-            group.reason = known.reason(&group.fingerprint).map(str::to_owned);
+            group.reason = known
+                .reason(&group.fingerprint)
+                .or(group.is_kept.then_some(KEPT))
+                .map(str::to_owned);
         }
         self.groups.sort_by(|a, b| {
             (b.is_new(), b.count, &a.fingerprint).cmp(&(a.is_new(), a.count, &b.fingerprint))

@@ -210,13 +210,20 @@ impl Unpacker<'_> {
     fn text(&mut self, name: &str, text: &mut dyn Read) -> io::Result<()> {
         let head = head(text)?;
         self.findings.files_read += 1;
-        let is_report = is_report(&head);
+        let (is_report, may_be_report) = (is_report(&head), may_be_report(&head));
         let mut text = Cursor::new(head).chain(text);
-        if !is_report {
+        if !is_report && !may_be_report {
             return log::read(name.into(), &mut text, &mut self.findings);
         }
         let mut json = Vec::new();
-        if text.take(MAX_REPORTS).read_to_end(&mut json)? as u64 == MAX_REPORTS {
+        let read = text.by_ref().take(MAX_REPORTS).read_to_end(&mut json);
+        let first = || serde_json::Deserializer::from_slice(&json).into_iter::<Report>().next();
+        if !is_report && !matches!(first(), Some(Ok(_))) {
+            let outcome =
+                log::read(name.into(), &mut json.as_slice().chain(text), &mut self.findings);
+            return read.and(outcome);
+        }
+        if read? as u64 == MAX_REPORTS {
             return Err(io::Error::other("a file of reports is over the limit of 16 MiB"));
         }
         // `cat *.json` puts many in one stream.
@@ -250,15 +257,21 @@ impl Unpacker<'_> {
     }
 }
 
-/// A report starts with its version, unless a tool has sorted its keys. The CLIs' own
-/// `format_version` is a string, and triage's is followed by `groups`.
+/// A report starts with its version, as tfbrace writes it. The CLIs' own `format_version` is a
+/// string, and triage's is followed by `groups`.
 fn is_report(head: &[u8]) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        let first = r#""format_version"\s*:\s*\d+\s*(?:,\s*"groups")?"#;
-        let sorted = r#""calls".*"fingerprint"\s*:\s*"[0-9a-f]{12}""#;
-        Regex::new(&format!(r"(?s-u)^\s*\{{\s*(?:{first}|{sorted})")).expect("the pattern is valid")
+        Regex::new(r#"(?-u)^\s*\{\s*"format_version"\s*:\s*\d+\s*(?:,\s*"groups")?"#)
+            .expect("the pattern is valid")
     });
     START.find(head).is_some_and(|found| !found.as_bytes().ends_with(b"\"groups\""))
+}
+
+/// A tool may have put a report's keys in any order. Only parsing it then tells.
+fn may_be_report(head: &[u8]) -> bool {
+    let keys = ["\"calls\"", "\"fingerprint\""];
+    head.trim_ascii_start().starts_with(b"{")
+        && keys.iter().any(|key| memchr::memmem::find(head, key.as_bytes()).is_some())
 }
 
 fn head(stream: &mut dyn Read) -> io::Result<Vec<u8>> {

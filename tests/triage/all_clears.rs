@@ -37,6 +37,30 @@ fn a_report_is_read_among_other_text() {
 }
 
 #[test]
+fn a_report_is_read_whichever_field_comes_first() {
+    let mut report: Value = serde_json::from_str(RELEASED).unwrap();
+    report["workspace"] = json!("blue");
+    let fields = |report: &Value| report.to_string()[1..].to_owned();
+    let mut long = report.clone();
+    long["calls"] = Value::Array(vec![report["calls"][0].clone(); 100]);
+    let first = "{\n  \"added\": {\n    \"a\": 1\n  },\n  \"directory\": \"prod\",";
+    let pretty = format!("{first}{}\n", &format!("{report:#}")[1..]);
+    let one_line = first.replace('\n', "") + &fields(&report);
+    let long = format!("{first}\n  \"calls\": {:#},{}", long["calls"].take(), {
+        long.as_object_mut().unwrap().remove("calls");
+        fields(&long)
+    });
+    for text in [pretty, format!("See {{this}}: {one_line}"), one_line, long] {
+        let scratch = Scratch::with("a", &text);
+        let root = json!([{"directory": "prod", "workspace": "blue"}]);
+        assert_eq!(only(scratch.groups("a"))["root_modules"], root, "{text}");
+    }
+    let in_log = format!("{first}{}", &RELEASED[1..]).replace('\n', "\n[job] ");
+    let group = crate::group_of(&format!("[job] $ cat report.json\n[job] {in_log}"));
+    assert_eq!(group["root_modules"][0]["directory"], "prod");
+}
+
+#[test]
 fn a_report_in_any_form_of_a_log_is_read_or_named_as_damaged() {
     let mut damaged = Vec::new();
     for (name, text) in text_forms(&format!("$ cat report.json\n{RELEASED}")) {

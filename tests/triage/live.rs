@@ -89,7 +89,7 @@ fn text_json_and_the_report_tell_the_same_of_a_run_in_another_folder_and_workspa
         project.api.fault("created:a", "kill");
         project
             .write("../apply.log", project.guarded(&format!("{APPLY} {option}")).failed().text());
-        for paths in ["", "apply.log module/.tfbrace"] {
+        for paths in ["", "apply.log", "apply.log module/.tfbrace"] {
             let line = format!("sh -c 'cd .. && tfbrace triage --format json {paths}'");
             let found = project.command(&line).finish().exits(1);
             let place = json!([{"file": "module/main.tf", "line": 1}]);
@@ -97,6 +97,61 @@ fn text_json_and_the_report_tell_the_same_of_a_run_in_another_folder_and_workspa
             let run = only(found.json()["runs"].as_array().unwrap().clone());
             assert_has(&run, json!({"directory": "module", "workspace": "blue"}));
             assert_eq!(outcomes(&run), ["crashed faulty_object.a +"]);
+        }
+    }
+}
+
+#[test]
+fn a_log_alone_names_an_odd_directory_and_its_workspace() {
+    let folder = format!("envs/{} \"é\" (workspace x) 100%", "long name ".repeat(9));
+    for (cli, provider) in support::pairs() {
+        let mut project = Project::new(cli, provider, &object("a", ""));
+        project.write(".git/HEAD", "");
+        project.write(format!("{folder}/main.tf"), project.read("main.tf"));
+        for file in std::fs::read_dir(&project.dir).unwrap().map(Result::unwrap) {
+            if file.path().extension().is_some_and(|it| it == "tf") {
+                std::fs::copy(file.path(), project.dir.join(&folder).join(file.file_name()))
+                    .unwrap();
+            }
+        }
+        project.set_env("TF_WORKSPACE", "blue");
+        let there = shell_words::quote(&format!("-chdir={folder}")).into_owned();
+        project.stock(&format!("{there} {}", project.init_arguments())).passed();
+        project.api.fault("plan:a", "nil_map_write");
+        project.write("plan.log", project.guarded(&format!("{there} plan")).failed().text());
+        let root = json!({"directory": folder, "workspace": "blue"});
+        assert_eq!(triage(&project, "plan.log")["root_modules"], json!([root]));
+    }
+}
+
+#[test]
+fn a_crash_passes_only_where_keep_state_handled_it() {
+    for ((cli, provider), option) in support::pairs().into_iter().zip(["", "-json"]) {
+        let mut project = Project::new(cli, provider, &(object("a", "") + &object("b", "")));
+        project.set_env("TFBRACE_CONTAIN", if option.is_empty() { "on" } else { "off" });
+        project.stock(APPLY).passed();
+        project.api.fault("read", "nil_map_write");
+        project.guarded("plan").explained_a_crash();
+        project.tfbrace("fix --yes --allow-stale").passed();
+        let plan = || {
+            project.command("rm -r .tfbrace").finish().passed();
+            project.write("debug.log", "");
+            let plan = project.guarded_command(&format!("plan {option}")).env("TF_LOG", "debug");
+            project.write("plan.log", plan.env("TF_LOG_PATH", "debug.log").finish().text());
+        };
+        plan();
+        for paths in ["plan.log", ".tfbrace", "plan.log debug.log .tfbrace"] {
+            let said = project.tfbrace(&format!("triage {paths}")).passed();
+            said.says("0 new and 1 known").says("A keep_state rule kept the prior state");
+        }
+        project.tfbrace("triage plan.log .tfbrace").says("2 crashes of");
+
+        // The rule does not answer the read that completes an import.
+        project.stock("state rm faulty_object.b").passed();
+        project.write("import.tf", "import {\n to = faulty_object.b\n id = \"b\"\n}\n");
+        plan();
+        for paths in ["plan.log", ".tfbrace"] {
+            project.tfbrace(&format!("triage {paths}")).exits(1).says("1 new and 0 known");
         }
     }
 }

@@ -7,6 +7,7 @@ mod support;
 
 mod all_clears;
 mod docs;
+mod fingerprints;
 mod formats;
 mod forms;
 mod gate;

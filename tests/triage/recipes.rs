@@ -86,12 +86,40 @@ fn fenced<'a>(summary: &'a str, language: &str) -> &'a str {
     rest.split_once("```").unwrap().0
 }
 
-#[test]
-fn the_github_summary_leads_from_a_crash_to_a_green_run() {
+fn github_checkout() -> Project {
     let mut project = checkout();
     let crashes = text(&yaml(&recipes()[0])["jobs"]["apply"]["env"]["TFBRACE_CRASH_DIR"])
         .replace("${{ github.workspace }}", project.dir.to_str().unwrap());
     project.set_env("TFBRACE_CRASH_DIR", crashes);
+    project
+}
+
+/// `gh` stands in for GitHub, and serves the one report that the upload step is given.
+fn serve_the_artifact(project: &Project) {
+    let outputs = project.read("output");
+    let output = |name: &str| {
+        outputs.lines().find_map(|line| line.strip_prefix(&format!("{name}="))).unwrap()
+    };
+    let upload = &yaml(&repository_file("action.yml"))["runs"]["steps"][2]["with"];
+    let [name, path] = ["name", "path"].map(|input| {
+        output(
+            text(&upload[input])
+                .trim_start_matches("${{ steps.triage.outputs.")
+                .trim_end_matches(" }}"),
+        )
+    });
+    let gh = format!(
+        "#!/bin/sh\n[ \"$*\" = \"run download 7 --name {name} --dir $7\" ] && cp {path}/* \"$7\"\n"
+    );
+    add_program(project, "gh", &gh);
+    let uploaded = shell(project, "sh", &format!("ls {path}")).passed().stdout;
+    assert!(uploaded.lines().count() == 1 && uploaded.ends_with(".json\n"), "{uploaded}");
+    project.command("rm -r crashes").finish().passed();
+}
+
+#[test]
+fn the_github_summary_leads_from_a_crash_to_a_green_run() {
+    let mut project = github_checkout();
     project.set_env("TF_CLI_ARGS_apply", "-parallelism=1");
     project.set_env("TF_WORKSPACE", "default");
 
@@ -110,26 +138,7 @@ fn the_github_summary_leads_from_a_crash_to_a_green_run() {
         assert!(summary.contains(words), "{words} is not in {summary}");
     }
 
-    // `gh` stands in for GitHub, and serves what the upload step is given.
-    let outputs = project.read("output");
-    let output = |name: &str| {
-        outputs.lines().find_map(|line| line.strip_prefix(&format!("{name}="))).unwrap()
-    };
-    let upload = &yaml(&repository_file("action.yml"))["runs"]["steps"][2]["with"];
-    let [name, path] = ["name", "path"].map(|input| {
-        output(
-            text(&upload[input])
-                .trim_start_matches("${{ steps.triage.outputs.")
-                .trim_end_matches(" }}"),
-        )
-    });
-    let gh = format!(
-        "#!/bin/sh\n[ \"$*\" = \"run download 7 --name {name} --dir $7\" ] && cp {path}/* \"$7\"\n"
-    );
-    add_program(&project, "gh", &gh);
-    let uploaded = shell(&project, "sh", &format!("ls {path}")).passed().stdout;
-    assert!(uploaded.lines().count() == 1 && uploaded.ends_with(".json\n"), "{uploaded}");
-    project.command("rm -r crashes").finish().passed();
+    serve_the_artifact(&project);
     let commands = format!("{{ {} }} <<E\ny\nE", fenced(&summary, "sh"));
     shell(&project, BASH, &commands).passed().says("Wrote 1 rule");
 
@@ -148,6 +157,27 @@ fn the_github_summary_leads_from_a_crash_to_a_green_run() {
     action.passed().says("No crashes");
     assert_eq!(project.read("output"), "exit-code=0\n");
     assert_eq!(project.api.calls("created").len(), 2);
+}
+
+#[test]
+fn the_github_summary_leads_from_a_crashing_refresh_to_a_green_run_that_shows_it() {
+    let project = github_checkout();
+    project.configure(&object("a", ""));
+    _ = github_job(&project).map(Outcome::passed);
+    project.api.fault("read:a", "nil_map_write");
+    let [apply, action] = github_job(&project);
+    apply.explained_a_crash();
+    action.exits(1);
+    let summary = project.read("summary");
+    assert!(summary.contains("keep_state { crash"), "{summary}");
+
+    serve_the_artifact(&project);
+    let commands = format!("{{ {} }} <<E\ny\ny\nE", fenced(&summary, "sh"));
+    shell(&project, BASH, &commands).passed().says("Wrote 1 rule");
+    let [apply, action] = github_job(&project);
+    apply.passed().says("kept the prior state");
+    action.passed().says("::notice title=Known crash").says("1 crash in");
+    assert!(project.read("summary").contains("drift is hidden"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::forms::text_forms;
 use crate::retry::outcomes;
-use crate::samples::{REPORT, guarded_error, healthy, no_response};
+use crate::samples::{PACKAGE, REPORT, guarded_error, healthy, no_response};
 use crate::{Scratch, assert_has, crash, only};
 
 const IMPORT: &str = "\n  import {\n    to = ADDRESS\n    id = \"b-17/eu\"\n  }\n";
@@ -31,7 +31,7 @@ fn guarded_apply() -> String {
     [
         creating("a b c d") + "shop_basket.d: Creation complete after 1s [id=d]\n",
         guarded_error("shop_basket.c", "bystander/never-sent", ""),
-        guarded_error("shop_basket.a", "culprit/created", IMPORT),
+        guarded_error("shop_basket.a", "culprit/maybe-created", IMPORT),
         guarded_error("shop_basket.b", "bystander/maybe-created", ""),
     ]
     .concat()
@@ -41,7 +41,8 @@ fn guarded_apply() -> String {
 fn the_code_decides_and_the_words_do_not() {
     let old_words = "State: the object was recorded as tainted\nState: nothing was recorded\n";
     for (code, outcome, is_safe) in [
-        ("culprit/created", "crashed shop_basket.a +", false),
+        ("culprit/created", "crashed shop_basket.a", false),
+        ("bystander/created", "unknown shop_basket.a +", false),
         ("culprit/maybe-created", "crashed shop_basket.a +", false),
         ("culprit/recorded", "crashed shop_basket.a", true),
         ("culprit/never-sent", "crashed shop_basket.a", true),
@@ -53,6 +54,41 @@ fn the_code_decides_and_the_words_do_not() {
         assert_eq!(outcomes(&found["runs"][0]), [outcome], "{code}");
         assert_eq!(found["safe_to_retry"], is_safe, "{code}");
     }
+}
+
+#[test]
+fn no_import_is_advised_if_the_crash_was_in_the_read_that_ends_the_create() {
+    let in_read =
+        crash().replace("expandItems", "basketRead").replace("createBasket", "basketCreate");
+    let mut old: Value = serde_json::from_str(REPORT).unwrap();
+    let frame = |name| json!({"function": format!("{PACKAGE}.{name}"), "file": "a.go", "line": 1});
+    old["trace"]["frames"] = json!([frame("orderRead"), frame("orderCreate")]);
+    let new = REPORT.replace("\"role\"", "\"outcome\": \"created\", \"role\"");
+    let scratch = Scratch::with("stock.log", in_read);
+    scratch.write("guarded.log", guarded_error("shop_basket.a", "culprit/created", ""));
+    scratch.write("old.json", old.to_string());
+    scratch.write("new.json", new);
+    for name in ["stock.log", "guarded.log", "old.json", "new.json"] {
+        let said = scratch.triage(name).says("not safe: 1 object").says("cure the crash first");
+        said.never_says("import {").never_says("Import or");
+        let found = scratch.triage(&format!("{name} --format json")).json();
+        assert_has(&found["runs"][0]["resources"][0], json!({"state": "created", "import": null}));
+    }
+    for name in ["old.json", "new.json"] {
+        let said = scratch.shell(&format!("tfbrace fix --dry-run {name}")).finish();
+        said.says("orphaned shop_order").says("cure the crash first").never_says("import or");
+    }
+}
+
+#[test]
+fn plans_of_two_root_modules_in_one_log_are_two_runs() {
+    let plan = |directory: &str| {
+        let error = guarded_error("shop_basket.a", "culprit/unchanged", "");
+        error.replace("│ Code:", &format!("│ Directory: {directory}\n│ (workspace blue)\n│ Code:"))
+    };
+    let found = json_of(&(plan("a%20b") + &plan("c")));
+    assert_has(&found["runs"][0], json!({"directory": "a b", "workspace": "blue"}));
+    assert_has(&found["runs"][1], json!({"directory": "c", "workspace": "blue"}));
 }
 
 #[test]
@@ -134,7 +170,7 @@ fn a_long_error_is_read_to_its_code_whatever_it_quotes() {
 #[test]
 fn an_id_that_is_no_plain_string_is_left_out() {
     let block = IMPORT.replace("b-17/eu", "${file(\\\"x\\\")}");
-    let found = json_of(&guarded_error("shop_basket.a", "culprit/created", &block));
+    let found = json_of(&guarded_error("shop_basket.a", "culprit/maybe-created", &block));
     assert!(found["runs"][0]["resources"][0]["import"].as_str().unwrap().contains("id = \"\" #"));
 }
 
@@ -159,6 +195,27 @@ fn the_stock_clis_text_names_creates_that_began_long_before_the_crash() {
     assert_eq!(json_of(&no_response("none"))["safe_to_retry"], false);
     let update = format!("shop_basket.a: Modifying... [id=a]\n{}", no_response("none"));
     assert_eq!(json_of(&update)["safe_to_retry"], true);
+}
+
+#[test]
+fn a_long_run_of_creates_hides_no_crash_and_no_missing_end() {
+    let creates = |count: usize| {
+        let id = "x".repeat(1000);
+        let each =
+            |n| format!("a_b.c[{n}]: Creating...\na_b.c[{n}]: Creation complete [id={id}]\n");
+        creating("early") + &(0..count).map(each).collect::<String>()
+    };
+    // The second is longer than what is read ahead.
+    for count in [400, 17_000] {
+        let found = json_of(&(creates(count) + &no_response("none") + "Apply complete!\n"));
+        assert_eq!(outcomes(&found["runs"][0]), ["unknown shop_basket.early +"]);
+        assert_eq!(found["groups"].as_array().unwrap().len(), 1);
+    }
+    let scratch = Scratch::with("a.log", creates(400));
+    scratch.triage("a.log").passed().says("ends in the middle of a create");
+    scratch
+        .write("a.log", creates(400) + "shop_basket.early: Creation complete\nApply complete!\n");
+    scratch.triage("a.log").passed().never_says("in the middle");
 }
 
 #[test]

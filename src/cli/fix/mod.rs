@@ -147,7 +147,9 @@ fn headline(report: &Report) -> String {
     format!("Crash {}: {} {death}", report.fingerprint, report.provider)
 }
 
-fn reminder(Leftover { fingerprint, type_name, outcome }: &Leftover<'_>) -> String {
+fn reminder(
+    Leftover { fingerprint, type_name, outcome, crashed_in_read }: &Leftover<'_>,
+) -> String {
     let left = match outcome {
         Outcome::Recorded => {
             return format!(
@@ -158,8 +160,14 @@ fn reminder(Leftover { fingerprint, type_name, outcome }: &Leftover<'_>) -> Stri
         Outcome::Created => "left",
         _ => "may have left",
     };
+    let step = match crashed_in_read {
+        true => {
+            "delete it by hand, or cure the crash first: adopting it takes the read that crashed"
+        }
+        false => "look for it, and import or delete it",
+    };
     format!(
         "Crash {fingerprint} {left} an orphaned {type_name}, which the state lacks. Before you \
-         apply again, look for it, and import or delete it."
+         apply again, {step}."
     )
 }

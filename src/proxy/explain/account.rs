@@ -101,7 +101,8 @@ impl Account<'_> {
     /// A line for the user about a crash that failed no call.
     pub fn notice(&self) -> String {
         let headline = self.headline().replace('\n', " ");
-        format!("{}. No call failed. {}", headline.trim_end_matches('.'), self.filed.reference())
+        let reference = self.filed.reference().replace('\n', ". ");
+        format!("{}. No call failed. {reference}", headline.trim_end_matches('.'))
     }
 
     pub fn error(&self, summary: String, lines: impl IntoIterator<Item = String>) -> Diagnostic {

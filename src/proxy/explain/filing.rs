@@ -39,6 +39,8 @@ pub struct Filed {
     /// Its calls are in the crash's order, and so are `losses`.
     pub report: Report,
     pub losses: Vec<Loss>,
+    /// The report with what was learnt later.
+    saved: Arc<Mutex<Report>>,
     file: Option<PathBuf>,
     /// "saved in FILE", or why it was not.
     whereabouts: String,
@@ -46,7 +48,26 @@ pub struct Filed {
 
 impl Filed {
     pub fn reference(&self) -> String {
-        format!("Crash {}, {}", self.report.fingerprint, self.whereabouts)
+        let Report { fingerprint, directory, workspace, .. } = &self.report;
+        let [directory, workspace] = [directory, workspace].map(|it| it.as_deref().unwrap_or("."));
+        let place = root_module::line(directory, workspace);
+        format!("Crash {fingerprint}, {}\n{place}", self.whereabouts)
+    }
+
+    /// Notes in the saved report that a `keep_state` rule answered the culprit's call.
+    pub fn note_state_kept(&self) {
+        self.rewrite(|report| {
+            let culprits = report.calls.iter_mut().filter(|call| call.role == Role::Culprit);
+            culprits.for_each(|call| call.state_kept = true);
+        });
+    }
+
+    /// `None` if the report's file could not be changed.
+    fn rewrite(&self, change: impl FnOnce(&mut Report)) -> Option<()> {
+        let mut report = self.saved.lock();
+        change(&mut report);
+        let json = [serde_json::to_vec_pretty(&*report).ok()?, b"\n".into()].concat();
+        crate::platform::replace_file(self.file.as_ref()?, &json).ok()
     }
 }
 
@@ -97,11 +118,13 @@ impl Filing {
         let number = all.last().map_or(0, |(_, last)| last.number + 1);
         let (mut report, losses) = self.weigh(crash);
         amend(&mut report);
+        let own = || Arc::new(Mutex::new(report.clone()));
+        let saved = earlier.as_ref().map_or_else(own, |earlier| earlier.saved.clone());
         let (file, whereabouts) = match earlier {
             Some(earlier) => self.amend(&earlier, &report),
             None => self.save(&report),
         };
-        let filed = Arc::new(Filed { number, report, losses, file, whereabouts });
+        let filed = Arc::new(Filed { number, report, losses, saved, file, whereabouts });
         all.retain(|(known, _)| known.strong_count() > 0);
         all.push((Arc::downgrade(crash), filed.clone()));
         filed
@@ -150,14 +173,13 @@ impl Filing {
 
     /// A stall is no new crash: it shows that an earlier one was not contained after all.
     fn amend(&self, earlier: &Filed, stall: &Report) -> (Option<PathBuf>, String) {
-        let mut report = Report { contained: false, ..earlier.report.clone() };
-        report.calls.extend(stall.calls.iter().cloned());
-        let json = serde_json::to_vec_pretty(&report).map(|json| [json, b"\n".into()].concat());
-        match earlier.file.as_ref().zip(json.ok()) {
-            Some((file, json)) if crate::platform::replace_file(file, &json).is_ok() => {
-                (earlier.file.clone(), earlier.whereabouts.clone())
-            }
-            _ => self.save(&report),
+        let rewritten = earlier.rewrite(|report| {
+            report.contained = false;
+            report.calls.extend(stall.calls.iter().cloned());
+        });
+        match rewritten {
+            Some(()) => (earlier.file.clone(), earlier.whereabouts.clone()),
+            None => self.save(&earlier.saved.lock()),
         }
     }
 }

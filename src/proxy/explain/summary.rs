@@ -29,6 +29,8 @@ struct Entry {
     /// Its fingerprint and what to say of it, unless the call was a bystander.
     crash: Option<(String, String)>,
     is_refresh: bool,
+    /// The report of the crash, if that was in this call.
+    own_report: Option<Arc<Filed>>,
     has_cure: bool,
 }
 
@@ -37,9 +39,15 @@ impl Concern for Summary {
     async fn handle(&self, call: Call, next: &Next) -> Reply {
         let head = call.head.clone();
         let reply = next.send(call).await;
-        let mut entries = self.0.lock();
-        let last = entries.iter().rposition(|entry| Arc::ptr_eq(&entry.head, &head));
-        last.filter(|_| !reply.is_error()).map(|index| entries.remove(index));
+        let made_good = {
+            let mut entries = self.0.lock();
+            let last = entries.iter().rposition(|entry| Arc::ptr_eq(&entry.head, &head));
+            last.filter(|_| !reply.is_error()).map(|index| entries.remove(index))
+        };
+        // Only `keep_state` makes good a refresh that has crashed.
+        if let Some(Entry { is_refresh: true, own_report: Some(filed), .. }) = made_good {
+            filed.note_state_kept();
+        }
         reply
     }
 }
@@ -49,7 +57,7 @@ impl Summary {
         self.0.lock().push(Entry::of(call, Outcome::NeverSent));
     }
 
-    pub fn note_lost(&self, call: &Call, role: Role, loss: &Loss, filed: &Filed) {
+    pub fn note_lost(&self, call: &Call, role: Role, loss: &Loss, filed: &Arc<Filed>) {
         let report = &filed.report;
         let place = report.trace.as_ref().and_then(|trace| trace.top());
         let place = place.map(|top| format!(", in {}", crash::place(top))).unwrap_or_default();
@@ -62,6 +70,7 @@ impl Summary {
             id: loss.id.clone(),
             crash: (role != Role::Bystander).then_some(crash),
             is_refresh: call.rpc() == Rpc::ReadResource && !call.follows_import,
+            own_report: (role == Role::Culprit).then(|| filed.clone()),
             has_cure: report.accused().any(|it| it.suspects.iter().any(|it| it.is_droppable())),
             ..Entry::of(call, loss.outcome)
         });
@@ -99,9 +108,9 @@ impl Entry {
     fn of(call: &Call, outcome: Outcome) -> Self {
         let is_object = outcome != Outcome::NeverSent && call.rpc() == Rpc::ApplyResourceChange;
         let type_name = call.type_name().filter(|_| is_object).map(str::to_owned);
-        let (id, crash, is_refresh, has_cure) = Default::default();
+        let (id, crash, is_refresh, own_report, has_cure) = Default::default();
         let (head, subject) = (call.head.clone(), type_name.unwrap_or_else(|| doing(call)));
-        Self { head, subject, outcome, id, crash, is_refresh, has_cure }
+        Self { head, subject, outcome, id, crash, is_refresh, own_report, has_cure }
     }
 }
 

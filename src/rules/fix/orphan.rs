@@ -14,6 +14,8 @@ pub struct Leftover<'a> {
     pub type_name: &'a str,
     /// `Created`, `MaybeCreated` or `Recorded`.
     pub outcome: Outcome,
+    /// The crash was in the read that ends the create, which an import runs too.
+    pub crashed_in_read: bool,
 }
 
 /// One for each crash, type and outcome. Every record counts, since each run can leave its own.
@@ -22,11 +24,17 @@ pub fn leftovers<'a>(reports: &[&'a Report], rules: &Rules) -> Vec<Leftover<'a>>
     for &report in reports {
         for call in report.calls.iter().filter(|call| is_create(call)) {
             let type_name = call.type_name.as_deref().unwrap_or("object");
+            let crashed_in_read = report.is_in_closing_read(call);
             if let Some(outcome @ (Outcome::Created | Outcome::MaybeCreated | Outcome::Recorded)) =
                 call.outcome.or_else(|| presumed_outcome(report, call, rules))
-                && seen.insert((&report.fingerprint, type_name, outcome as u8))
+                && seen.insert((&report.fingerprint, type_name, outcome as u8, crashed_in_read))
             {
-                all.push(Leftover { fingerprint: &report.fingerprint, type_name, outcome });
+                all.push(Leftover {
+                    fingerprint: &report.fingerprint,
+                    type_name,
+                    outcome,
+                    crashed_in_read,
+                });
             }
         }
     }

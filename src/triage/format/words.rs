@@ -50,8 +50,15 @@ pub(super) fn verdict(run: &Run) -> String {
             "A retry may not be safe: the log does not show what became of every change.".to_owned()
         }
         orphans => format!(
-            "A retry is not safe: {} may exist outside the state. Import or delete what exists first.",
-            plural(orphans, "object", "objects")
+            "A retry is not safe: {} may exist outside the state. {}",
+            plural(orphans, "object", "objects"),
+            match count(Resource::crashed_in_read) {
+                0 => "Import or delete what exists first.",
+                all if all == orphans =>
+                    "The crash was in the read that ends a create, and adopting an object takes that same read. Delete the object by hand, or cure the crash first.",
+                _ =>
+                    "Import or delete what exists first. An object whose read crashed cannot be adopted: delete it by hand, or cure the crash first.",
+            }
         ),
     };
     if let tainted @ 1.. = count(Resource::is_tainted) {
@@ -159,6 +166,7 @@ pub(super) fn resources(run: &Run) -> String {
             Outcome::Unchanged => "unchanged",
             Outcome::Recorded if resource.is_tainted() => "recorded as tainted",
             Outcome::Recorded => "recorded under its new ID",
+            _ if resource.crashed_in_read() => "created, and not in the state; its read crashed",
             Outcome::Created => "created, and not in the state",
             Outcome::MaybeCreated => "perhaps created, and not in the state",
             Outcome::MaybeChanged => "perhaps changed; the next plan shows",

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::progress::{Progress, Stage};
-use crate::triage::address::resource_type;
+use crate::triage::address::provider_of_all;
 
 const MAX_IN_FLIGHT: usize = 256;
 
@@ -26,8 +26,6 @@ impl Changes {
 
     /// The provider's name, if all of them have the same one.
     pub fn provider(&self) -> Option<&str> {
-        let mut names = self.0.iter().map(|address| resource_type(address)?.split('_').next());
-        let first = names.next()??;
-        names.all(|name| name == Some(first)).then_some(first)
+        provider_of_all(self.0.iter())
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::changes::Changes;
 use super::diagnostic::{Diagnostic, ErrorKind, NO_RESPONSE, Plugin};
 use super::job::terragrunt_unit;
-use super::own_error::{details_in, reference_in};
+use super::own_error::{details_in, kept_crash_in, reference_in};
 use crate::crash::secrets::mask_unseen;
 use crate::crash::trace::{Class, Found, Trace, fingerprint_without_trace};
 use crate::protocol::CRASHED;
@@ -39,6 +39,16 @@ struct LostCall {
     unit: Option<RootModule>,
     rpc: Option<String>,
     was_cancelled: bool,
+    naming: Naming,
+}
+
+/// Where an error stood, which decides the provider's name in the fingerprint of a lost call.
+pub(super) enum Naming {
+    Text,
+    /// A `-json` record, with the name that the progress lines gave at that point.
+    Record(Option<String>),
+    /// A record within a logger's string. Its fingerprint has no name.
+    WrappedRecord,
 }
 
 struct Bug {
@@ -102,6 +112,7 @@ impl Crashes {
         lost_calls.iter().for_each(|lost| lost.describe(&mut details));
         let Some(bug) = self.record(fingerprint, line, details) else { return };
         bug.accounts_for_later |= ended_provider && (!has_banner || lost_calls.is_empty());
+        bug.tally.has_failed_call |= has_banner || !lost_calls.is_empty();
         match occurrence {
             Some(occurrence) => _ = bug.tally.occurrences.insert(occurrence),
             None => bug.tally.announced += usize::from(has_banner || address.is_some()),
@@ -114,6 +125,7 @@ impl Crashes {
         line: u64,
         ordinal: u64,
         changes: &Changes,
+        naming: Naming,
     ) {
         match diagnostic.kind() {
             kind @ (ErrorKind::NoResponse | ErrorKind::Cancelled)
@@ -130,17 +142,21 @@ impl Crashes {
                     unit: diagnostic.unit.clone(),
                     rpc: diagnostic.rpc().map(str::to_owned),
                     was_cancelled: kind == ErrorKind::Cancelled,
+                    naming,
                 });
             }
             ErrorKind::Crashed | ErrorKind::Bystander => {
                 let mut details = details_in(&diagnostic.detail);
-                details.root_modules.extend(diagnostic.unit.clone());
+                if details.root_modules.is_empty() {
+                    details.root_modules.extend(diagnostic.unit.clone());
+                }
                 if diagnostic.summary.starts_with(CRASHED) {
                     details.add_failure(diagnostic.address.as_deref(), diagnostic.place.as_ref());
                 }
                 if let Some((fingerprint, report)) = reference_in(&diagnostic.detail) {
                     if let Some(bug) = self.record(fingerprint.to_owned(), line, details) {
                         bug.tally.reports.extend(report.map(str::to_owned));
+                        bug.tally.has_failed_call = true;
                     }
                 } else if diagnostic.implies_guarded_crash()
                     && self.cut_errors.len() < MAX_CUT_ERRORS
@@ -154,6 +170,11 @@ impl Crashes {
 
     /// `Crash FINGERPRINT, saved in FILE` also stands outside errors, as when no call failed.
     pub fn reference(&mut self, text: &str, line: u64) {
+        if let Some(fingerprint) = kept_crash_in(text)
+            && let Some(bug) = self.record(fingerprint.to_owned(), line, details_in(""))
+        {
+            bug.tally.has_kept_state = true;
+        }
         let Some((fingerprint, report)) = reference_in(text) else { return };
         if let Some(bug) = self.record(fingerprint.to_owned(), line, details_in(text)) {
             bug.tally.reports.extend(report.map(str::to_owned));
@@ -206,12 +227,19 @@ impl Crashes {
         }
     }
 
-    pub fn close(mut self, name: &Arc<str>) -> impl Iterator<Item = Occurrence> {
+    /// `names` are those for the fingerprints of errors in the CLI's text, by ordinal.
+    pub fn close(
+        mut self,
+        name: &Arc<str>,
+        names: &HashMap<u64, String>,
+    ) -> impl Iterator<Item = Occurrence> {
         self.merge_lone_headers();
         self.settle_footers();
-        self.settle_lost_calls();
+        self.settle_lost_calls(names);
         self.settle_cut_errors();
-        if let Some(line) = self.cli_banner.filter(|_| self.bugs.is_empty()) {
+        if let Some(line) =
+            self.cli_banner.filter(|_| self.bugs.values().all(|bug| bug.tally.is_only_kept()))
+        {
             let message = "The CLI reported a crash";
             let details = Details {
                 origin: Origin::Unknown,
@@ -236,7 +264,8 @@ impl Crashes {
                     || bug.details.trace.message == details.trace.message
                     || place(&details).is_some() && place(&bug.details) == place(&details)
             };
-            if self.bugs.values().any(is_same) {
+            if let Some(bug) = self.bugs.values_mut().find(|bug| is_same(bug)) {
+                bug.tally.has_failed_call |= bug.tally.has_kept_state;
                 continue;
             }
             if details.trace.message.is_empty() {
@@ -290,31 +319,42 @@ impl Crashes {
                     bug.details.providers.clear();
                     bug.details.add_provider(&name, version.as_deref());
                 }
-                None => _ = self.without_trace(Some(&name), version.as_deref(), line),
+                None => _ = self.without_trace(&name, Some(&name), version.as_deref(), line),
             }
         }
     }
 
     /// The calls that no trace accounts for make a crash of their own, one for each provider.
-    fn settle_lost_calls(&mut self) {
+    fn settle_lost_calls(&mut self, names: &HashMap<u64, String>) {
         let mut lost_calls = std::mem::take(&mut self.lost_calls);
         lost_calls.retain(|lost| !(lost.was_cancelled && self.was_interrupted));
-        lost_calls.sort_by_key(|lost| lost.provider.is_none());
+        lost_calls.sort_by_key(|lost| lost.name_in_address().is_none());
         // A call fails once in a run, so the same one twice is two runs.
         let mut failures = HashMap::<(&str, &str), usize>::new();
+        let mut first_key = None;
         for lost in &lost_calls {
             let mut traced = self.bugs.values_mut().filter(|bug| bug.accounts_for_later);
             if let Some(bug) = traced.rfind(|bug| lost.may_be_of(&bug.details)) {
                 lost.describe(&mut bug.details);
+                bug.tally.has_failed_call = true;
                 continue;
             }
-            if lost.provider.is_none()
-                && self.bugs.values().any(|bug| !bug.details.trace.was_recovered())
-            {
+            let is_cause =
+                |bug: &Bug| !bug.details.trace.was_recovered() && !bug.tally.is_only_kept();
+            if lost.provider.is_none() && self.bugs.values().any(is_cause) {
                 continue;
             }
-            let provider = lost.provider.as_ref().or(lost.likely_provider.as_ref());
-            let Some(bug) = self.without_trace(provider.map(String::as_str), None, lost.line)
+            let is_recorded =
+                |name: &&str| self.bugs.contains_key(&fingerprint_without_trace(name, NO_RESPONSE));
+            // A call that gives its fingerprint no name joins a crash that is there already.
+            let key = (lost.name_in_address())
+                .or_else(|| lost.provider.as_deref().filter(is_recorded))
+                .or(first_key)
+                .or_else(|| lost.name_in_flight(names));
+            first_key.get_or_insert(key.unwrap_or_default());
+            let key = key.filter(|key| !key.is_empty());
+            let shown = lost.provider.as_deref().or(lost.likely_provider.as_deref()).or(key);
+            let Some(bug) = self.without_trace(key.unwrap_or_default(), shown, None, lost.line)
             else {
                 continue;
             };
@@ -328,19 +368,41 @@ impl Crashes {
         }
     }
 
+    /// `key` is the provider's name in the fingerprint, and `name` the one to show.
     fn without_trace(
         &mut self,
+        key: &str,
         name: Option<&str>,
         version: Option<&str>,
         line: u64,
     ) -> Option<&mut Bug> {
         let mut details = Details::without_trace(Class::Other, NO_RESPONSE.to_owned(), None);
         name.inspect(|name| details.add_provider(name, version));
-        self.record(fingerprint_without_trace(name.unwrap_or_default(), NO_RESPONSE), line, details)
+        self.record(fingerprint_without_trace(key, NO_RESPONSE), line, details)
     }
 }
 
 impl LostCall {
+    /// Like [`Naming`], this keeps the fingerprints that are in users' lists.
+    fn name_in_address(&self) -> Option<&str> {
+        let has_quote_in_key = self.address.as_ref().is_some_and(|it| it.contains("\\\""));
+        match self.naming {
+            Naming::WrappedRecord => None,
+            Naming::Text if has_quote_in_key => None,
+            _ => self.provider.as_deref(),
+        }
+    }
+
+    fn name_in_flight<'a>(&'a self, names: &'a HashMap<u64, String>) -> Option<&'a str> {
+        let in_flight = match &self.naming {
+            Naming::Text => names.get(&self.ordinal).map(String::as_str),
+            Naming::Record(name) => name.as_deref(),
+            Naming::WrappedRecord => None,
+        };
+        let is_change = self.rpc.as_deref() == Some("ApplyResourceChange");
+        in_flight.filter(|_| is_change)
+    }
+
     fn may_be_of(&self, details: &Details) -> bool {
         let Some(name) = &self.provider else { return true };
         details.providers.is_empty() || details.providers.keys().any(|own| is_same(own, name))

@@ -80,12 +80,18 @@ impl ErrorReader {
         }
     }
 
+    pub fn is_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     pub fn is_busy(&self, ordinal: u64) -> bool {
         self.open.iter().any(|open| open.is_unfinished && ordinal <= open.last_ordinal)
     }
 
     pub fn close(&mut self, is_over: impl Fn(&PrintedError) -> bool) {
-        self.done.extend(self.open.extract_if(.., |open| is_over(open)));
+        if self.open.iter().any(&is_over) {
+            self.done.extend(self.open.extract_if(.., |open| is_over(open)));
+        }
     }
 }
 

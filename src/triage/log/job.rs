@@ -11,6 +11,9 @@ const STREAMS: [&str; 7] = ["stdout", "stderr", "out", "err", "info", "warn", "e
 /// A prefix without what differs between one job's standard output and its standard error: the
 /// stream's name, and the frame around an error.
 pub(super) fn job_name(prefix: &str) -> String {
+    if prefix.is_empty() {
+        return String::new();
+    }
     let names_job = |word: &&str| {
         let name = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
         let is_gitlab_stream = matches!(name.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'O' | b'E']);

@@ -1,13 +1,15 @@
 //! The search for the few words that make a line worth reading. Most of a log meets nothing else.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Keyword {
-    /// It stands in or near every crash of some kind.
+    /// It stands in or near every crash of some kind. Fingerprints depend on which these are.
     Crash,
+    /// It stands in tfbrace's own words about a crash.
+    OwnError,
     /// It stands in a `-json` record that tells what became of a resource.
     Record,
     /// It stands in a line of text that starts or completes a create.
@@ -27,7 +29,7 @@ const KEYWORDS: [(&str, Keyword); 24] = [
     ("t\0 \0r\0e\0s\0p", Keyword::Crash),
     ("p\0a\0n\0i\0c", Keyword::Crash),
     ("s closing", Keyword::Crash),
-    ("r crash", Keyword::Crash),
+    ("r crash", Keyword::OwnError),
     ("fatal error", Keyword::Crash),
     ("[running", Keyword::Crash),
     ("k trace from", Keyword::Crash),
@@ -37,43 +39,77 @@ const KEYWORDS: [(&str, Keyword); 24] = [
     ("Creating...", Keyword::Progress),
     ("Creation complete", Keyword::Progress),
     ("gnostic\"", Keyword::Record),
-    ("Crash ", Keyword::Crash),
+    ("Crash ", Keyword::OwnError),
     ("celled.", Keyword::Crash),
     ("crashed", Keyword::Crash),
     ("Error: ", Keyword::Error),
-    ("me unknown", Keyword::Crash),
+    ("me unknown", Keyword::OwnError),
     ("gerprint", Keyword::Fingerprint),
     ("y_start\"", Keyword::Record),
     ("y_complete\"", Keyword::Record),
     ("y_errored\"", Keyword::Record),
 ];
 
-static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    let searcher =
-        builder.match_kind(MatchKind::LeftmostFirst).build(KEYWORDS.map(|(word, _)| word));
-    searcher.expect("the words are few")
-});
+/// A search for some of the keywords.
+struct Search {
+    keywords: Vec<(&'static str, Keyword)>,
+    #[cfg(target_arch = "x86_64")]
+    filter: Option<avx2::Filter>,
+    portable: OnceLock<AhoCorasick>,
+}
 
-pub(super) fn all(line: &[u8]) -> impl Iterator<Item = Keyword> {
-    SEARCHER.find_iter(line).map(|found| KEYWORDS[found.pattern().as_usize()].1)
+static ALL: LazyLock<Search> = LazyLock::new(|| Search::new(|_| true));
+
+impl Search {
+    fn new(is_wanted: fn(Keyword) -> bool) -> Self {
+        Self {
+            keywords: KEYWORDS.into_iter().filter(|&(_, kind)| is_wanted(kind)).collect(),
+            #[cfg(target_arch = "x86_64")]
+            filter: avx2::Filter::new(is_wanted),
+            portable: OnceLock::new(),
+        }
+    }
+
+    /// The first keyword in `text[..end]`, and where it starts.
+    fn find(&self, text: &[u8], end: usize) -> Option<(usize, Keyword)> {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(filter) = &self.filter {
+            return filter.find(text, end);
+        }
+        self.find_portably(&text[..end])
+    }
+
+    fn find_portably(&self, text: &[u8]) -> Option<(usize, Keyword)> {
+        let searcher = self.portable.get_or_init(|| {
+            let mut builder = AhoCorasick::builder();
+            let words = self.keywords.iter().map(|(word, _)| word);
+            builder.match_kind(MatchKind::LeftmostFirst).build(words).expect("the words are few")
+        });
+        let found = searcher.find(text)?;
+        Some((found.start(), self.keywords[found.pattern().as_usize()].1))
+    }
+}
+
+/// A bit for each kind of keyword in `text[from..end]`.
+pub(super) fn all(text: &[u8], mut from: usize, end: usize) -> u8 {
+    let mut kinds = 0;
+    while let Some((offset, kind)) = ALL.find(&text[from..], end - from) {
+        kinds |= 1 << kind as u8;
+        from += offset + 1;
+    }
+    kinds
 }
 
 /// Where the first keyword starts.
 pub(super) fn first(text: &[u8]) -> Option<usize> {
-    let clean = clean_length(text);
-    SEARCHER.find(&text[clean..]).map(|found| clean + found.start())
+    ALL.find(text, text.len()).map(|(start, _)| start)
 }
 
-/// A length within which no keyword starts.
-fn clean_length(text: &[u8]) -> usize {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the processor has AVX2.
-        return unsafe { avx2::clean_length(text) };
-    }
-    _ = text;
-    0
+/// Whether `text` has any keyword but those of progress and of ordinary errors.
+pub(super) fn may_tell_of_crash(text: &[u8]) -> bool {
+    static SEARCH: LazyLock<Search> =
+        LazyLock::new(|| Search::new(|kind| !matches!(kind, Keyword::Progress | Keyword::Error)));
+    SEARCH.find(text, text.len()).is_some()
 }
 
 /// The library's filter tests both halves of four bytes. The low halves of six bytes tell as
@@ -82,67 +118,86 @@ fn clean_length(text: &[u8]) -> usize {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::{KEYWORDS, LazyLock};
+    use super::{KEYWORDS, Keyword};
 
     const WIDTH: usize = 6;
     const SHORTEST: usize = 5;
     const LANES: usize = 32;
 
-    /// The filter cannot tell `error:` from `Error:`, and this quickly can.
-    const IS_FIRST_BYTE: [bool; 256] = {
-        let (mut table, mut n) = ([false; 256], 0);
-        while n < KEYWORDS.len() {
-            table[KEYWORDS[n].0.as_bytes()[0] as usize] = true;
-            n += 1;
-        }
-        table
-    };
+    pub struct Filter {
+        /// For each offset and low half of a byte, a bit for each of eight sets of keywords that have it there.
+        tables: [__m256i; WIDTH],
+        /// The tables cannot tell `error:` from `Error:`, and this quickly can.
+        by_first_byte: [Vec<(&'static str, Keyword)>; 256],
+    }
 
-    /// For each offset and low half of a byte, a bit for each of eight sets of keywords that have it there.
-    static TABLES: LazyLock<[[u8; LANES]; WIDTH]> = LazyLock::new(|| {
-        std::array::from_fn(|offset| {
-            std::array::from_fn(|lane| {
-                let fits = |word: &str| {
-                    word.as_bytes().get(offset).is_none_or(|b| b % 16 == lane as u8 % 16)
-                };
-                let fitting = KEYWORDS.iter().enumerate().filter(|(_, (word, _))| fits(word));
-                fitting.fold(0, |sets, (n, _)| sets | 1 << (n / 3))
-            })
-        })
-    });
-
-    #[target_feature(enable = "avx2")]
-    pub fn clean_length(text: &[u8]) -> usize {
-        let tables = TABLES.map(|table| load(&table));
-        let mut at = 0;
-        while let Some(window) = text.get(at..at + LANES + WIDTH) {
-            let mut sets = _mm256_set1_epi8(-1);
-            for (offset, table) in tables.iter().enumerate() {
-                let mut bytes = load(&window[offset..]);
-                // The shuffle takes only ASCII, and any byte may follow the shortest keywords.
-                if offset >= SHORTEST {
-                    bytes = _mm256_and_si256(bytes, _mm256_set1_epi8(0x0f));
-                }
-                sets = _mm256_and_si256(sets, _mm256_shuffle_epi8(*table, bytes));
-            }
-            if _mm256_testz_si256(sets, sets) == 0 {
-                let misses = _mm256_movemask_epi8(_mm256_cmpeq_epi8(sets, _mm256_setzero_si256()));
-                let mut candidates = !misses as u32;
-                while candidates != 0 {
-                    let start = at + candidates.trailing_zeros() as usize;
-                    if IS_FIRST_BYTE[usize::from(text[start])]
-                        && KEYWORDS
-                            .iter()
-                            .any(|(word, _)| text[start..].starts_with(word.as_bytes()))
-                    {
-                        return start;
+    impl Filter {
+        /// `None` if the processor lacks AVX2.
+        pub fn new(is_wanted: fn(Keyword) -> bool) -> Option<Self> {
+            is_x86_feature_detected!("avx2").then_some(())?;
+            let mut tables = [[0_u8; LANES]; WIDTH];
+            let mut by_first_byte = [const { Vec::new() }; 256];
+            for (n, (word, kind)) in
+                KEYWORDS.into_iter().enumerate().filter(|(_, it)| is_wanted(it.1))
+            {
+                by_first_byte[usize::from(word.as_bytes()[0])].push((word, kind));
+                for (offset, table) in tables.iter_mut().enumerate() {
+                    for (lane, sets) in table.iter_mut().enumerate() {
+                        let fits =
+                            word.as_bytes().get(offset).is_none_or(|b| b % 16 == lane as u8 % 16);
+                        *sets |= u8::from(fits) << (n / 3);
                     }
-                    candidates &= candidates - 1;
                 }
             }
-            at += LANES;
+            // SAFETY: the processor has AVX2.
+            Some(Self { tables: tables.map(|table| unsafe { load(&table) }), by_first_byte })
         }
-        at
+
+        /// The bytes past `end` only fill the last window.
+        pub fn find(&self, text: &[u8], end: usize) -> Option<(usize, Keyword)> {
+            // SAFETY: a filter is made only if the processor has AVX2.
+            unsafe { self.search(text, end) }
+        }
+
+        #[target_feature(enable = "avx2")]
+        fn search(&self, text: &[u8], end: usize) -> Option<(usize, Keyword)> {
+            let mut at = 0;
+            while at < end
+                && let Some(window) = text.get(at..at + LANES + WIDTH)
+            {
+                let mut sets = _mm256_set1_epi8(-1);
+                for (offset, table) in self.tables.iter().enumerate() {
+                    let mut bytes = load(&window[offset..]);
+                    // The shuffle takes only ASCII, and any byte may follow the shortest keywords.
+                    if offset >= SHORTEST {
+                        bytes = _mm256_and_si256(bytes, _mm256_set1_epi8(0x0f));
+                    }
+                    sets = _mm256_and_si256(sets, _mm256_shuffle_epi8(*table, bytes));
+                }
+                if _mm256_testz_si256(sets, sets) == 0 {
+                    let misses =
+                        _mm256_movemask_epi8(_mm256_cmpeq_epi8(sets, _mm256_setzero_si256()));
+                    let mut candidates = !misses as u32;
+                    while candidates != 0 {
+                        let start = at + candidates.trailing_zeros() as usize;
+                        if let found @ Some(_) = self.keyword_at(&text[..end], start) {
+                            return found;
+                        }
+                        candidates &= candidates - 1;
+                    }
+                }
+                at += LANES;
+            }
+            (at..end).find_map(|start| self.keyword_at(&text[..end], start))
+        }
+
+        #[inline]
+        fn keyword_at(&self, text: &[u8], start: usize) -> Option<(usize, Keyword)> {
+            let mut keywords = self.by_first_byte[usize::from(*text.get(start)?)].iter();
+            let &(_, kind) =
+                keywords.find(|(word, _)| text[start..].starts_with(word.as_bytes()))?;
+            Some((start, kind))
+        }
     }
 
     #[inline]
@@ -166,6 +221,8 @@ mod tests {
                         [&vec![filler; offset], word.as_bytes(), &vec![filler; after]].concat();
                     assert_eq!(first(&text), Some(offset), "{word}");
                     assert_eq!(first(&text[offset + 1..]), None, "{word}");
+                    assert!(ALL.find_portably(&text) == ALL.find(&text, text.len()), "{word}");
+                    assert_eq!(all(&text, 0, offset + word.len() - 1), 0, "{word}");
                 }
             }
         }

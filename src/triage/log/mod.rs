@@ -8,6 +8,7 @@ mod changes;
 mod crashes;
 mod diagnostic;
 mod errors;
+mod fingerprint_name;
 mod job;
 mod keywords;
 mod markup;
@@ -24,9 +25,10 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use self::changes::Changes;
-use self::crashes::{Crashes, MAX_BUGS};
+use self::crashes::{Crashes, MAX_BUGS, Naming};
 use self::diagnostic::{BANNER, Diagnostic, FOOTER, NO_RESPONSE, Plugin};
 use self::errors::{ErrorReader, address_in};
+use self::fingerprint_name::FingerprintNames;
 use self::job::job_name;
 use self::progress::{Progress, Stage};
 use self::rejoin::Rejoiner;
@@ -49,7 +51,7 @@ pub(super) fn read(name: Arc<str>, text: &mut dyn Read, findings: &mut Findings)
     prefilter::Sink::gap(&mut log, 0);
     let is_full = log.crashes.is_full;
     let was_interrupted = log.crashes.was_interrupted;
-    let occurrences: Vec<_> = log.crashes.close(&name).collect();
+    let occurrences: Vec<_> = log.crashes.close(&name, &log.names.by_error).collect();
     let (reports, damaged_report) = log.reports.finish();
     if occurrences.is_empty() && reports.is_empty() && log.runs.has_unfinished_run() {
         findings.unfinished.push(name.clone());
@@ -77,6 +79,7 @@ struct Log {
     errors: ErrorReader,
     reports: ReportReader,
     changes: Changes,
+    names: FingerprintNames,
     banners: Vec<Banner>,
     addresses: VecDeque<(u64, String)>,
     crashes: Crashes,
@@ -106,12 +109,27 @@ impl prefilter::Sink for Log {
     fn record(&mut self, number: u64, line: &[u8]) {
         let Some(diagnostic) = self.runs.record(number, line) else { return };
         self.release(false);
-        self.recorded_error(number, diagnostic);
+        let name = self.names.current().map(str::to_owned);
+        self.recorded_error(number, diagnostic, Naming::Record(name));
+    }
+
+    fn stretch(&mut self, first: Option<u64>, last: u64) {
+        if let Some(first) = first {
+            self.release(false);
+            self.names.start_stretch(first);
+        }
+        self.names.stretch_end = last + 1;
     }
 
     fn progress(&mut self, number: u64, line: &[u8]) {
-        self.errors.close(|_| true);
-        self.settle();
+        if self.errors.is_open() {
+            self.errors.close(|_| true);
+            self.settle();
+        }
+        if let Some(line) = unescape::plain(line) {
+            Progress::parse(&line).inspect(|progress| self.runs.progress(number, progress));
+            return;
+        }
         let line = anstream::adapter::strip_bytes(line).into_vec();
         let line = String::from_utf8_lossy(&line);
         let is_record = is_record(&line);
@@ -124,6 +142,10 @@ impl prefilter::Sink for Log {
         });
     }
 
+    fn ends_well(&mut self) {
+        *self = Self::default();
+    }
+
     fn wants_errors(&self) -> bool {
         self.runs.has_changes()
     }
@@ -133,6 +155,7 @@ impl prefilter::Sink for Log {
         self.traces.skip(lines);
         self.errors.close(|_| true);
         self.settle();
+        self.names.close(|_, _| true);
         self.reports.close();
         self.runs.forget_all_but_creates(self.changes.drain());
         for banner in std::mem::take(&mut self.banners) {
@@ -181,13 +204,13 @@ impl Log {
             && let Some(start) = line.find("{\"@")
             && let Some(diagnostic) = self.runs.record(number, &line.as_bytes()[start..])
         {
-            self.recorded_error(number, diagnostic);
+            self.recorded_error(number, diagnostic, Naming::WrappedRecord);
         }
     }
 
-    fn recorded_error(&mut self, number: u64, diagnostic: Diagnostic) {
+    fn recorded_error(&mut self, number: u64, diagnostic: Diagnostic, naming: Naming) {
         let ordinal = self.traces.ordinal();
-        self.crashes.diagnostic(&diagnostic, number, ordinal, &self.changes);
+        self.crashes.diagnostic(&diagnostic, number, ordinal, &self.changes, naming);
         if let Some(address) = diagnostic.address {
             self.remember_address(ordinal, address);
         }
@@ -195,6 +218,7 @@ impl Log {
 
     fn prose(&mut self, number: u64, line: &str, is_record: bool) {
         let ordinal = self.traces.ordinal();
+        self.names.feed(number, ordinal, line);
         let progress = Progress::parse(line);
         if progress.is_none() || line.contains("Error: ") {
             self.errors.feed(number, ordinal, line, is_record);
@@ -272,11 +296,21 @@ impl Log {
     /// Records the traces and errors that are complete.
     fn settle(&mut self) {
         let traces: Vec<Found> = self.traces.drain().collect();
+        if traces.is_empty() && self.errors.done.is_empty() {
+            return;
+        }
         if let Some(last) = traces.last() {
             self.errors.close(|error| error.ordinal <= last.ordinal && !error.is_unfinished);
+            self.names.close(|_, ordinal| ordinal <= last.ordinal);
         }
         for error in self.errors.done.drain(..) {
-            self.crashes.diagnostic(&error.diagnostic, error.line, error.ordinal, &self.changes);
+            self.crashes.diagnostic(
+                &error.diagnostic,
+                error.line,
+                error.ordinal,
+                &self.changes,
+                Naming::Text,
+            );
             if !error.is_echo {
                 self.runs.error(error.line, error.prefix.as_str(), &error.diagnostic);
             }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::crash::trace::{Class, Frame, Trace};
-use crate::crash::{Code, Outcome};
-use crate::triage::occurrence::Details;
+use crate::crash::{Code, Outcome, root_module};
+use crate::triage::occurrence::{Details, RootModule};
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
@@ -84,7 +84,19 @@ pub(super) fn details_in(text: &str) -> Details {
         details.add_provider(provider, part(2));
     }
     details.causes.extend(cause_in(text));
+    details.root_modules.extend(root_module_in(text));
     details
+}
+
+pub(super) fn root_module_in(text: &str) -> Option<RootModule> {
+    let (directory, workspace) = root_module::in_line(text)?;
+    Some(RootModule { directory, workspace: Some(workspace) })
+}
+
+/// The fingerprint in the warning of a `keep_state` rule.
+pub(super) fn kept_crash_in(line: &str) -> Option<&str> {
+    static KEPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"resource \(crash ([0-9a-f]{12})\)"));
+    Some(KEPT.captures(line.contains("(crash ").then_some(line)?)?.get(1)?.as_str())
 }
 
 fn cause_in(detail: &str) -> Option<String> {

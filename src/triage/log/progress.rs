@@ -29,13 +29,11 @@ const WORDS: [(&str, &str, Stage); 9] = [
 
 impl<'a> Progress<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
-        let (colon, &(_, action, stage)) =
-            memchr::memchr_iter(b':', line.as_bytes()).find_map(|colon| {
-                let rest = line[colon + 1..].trim_start();
-                Some((colon, WORDS.iter().find(|(words, ..)| rest.starts_with(words))?))
-            })?;
-        let before = &line[..colon];
-        let before = before.rsplit_once(" (deposed object ").map_or(before, |(before, _)| before);
+        let (before, &(_, action, stage)) = at_each_colon(line).find_map(|(before, rest)| {
+            Some((before, WORDS.iter().find(|(words, ..)| rest.starts_with(words))?))
+        })?;
+        let deposed = before.ends_with(')').then(|| before.rsplit_once(" (deposed object "));
+        let before = deposed.flatten().map_or(before, |(before, _)| before);
         let (prefix, address) = before.split_at(address_start(before));
         (address.contains('.') && address.len() < 1000).then_some(Self {
             prefix,
@@ -44,6 +42,14 @@ impl<'a> Progress<'a> {
             stage,
         })
     }
+}
+
+/// The text on both sides of each colon after which the words of a progress line may stand.
+pub(super) fn at_each_colon(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    line.match_indices(':').filter_map(|(colon, _)| {
+        let rest = line[colon + 1..].trim_start();
+        matches!(rest.as_bytes(), [b'C' | b'D' | b'M' | b'S', ..]).then(|| (&line[..colon], rest))
+    })
 }
 
 /// Where the address starts with which `text` ends. Its keys may hold any character.

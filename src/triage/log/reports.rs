@@ -1,9 +1,10 @@
 //! Crash reports within a log: printed by a job, or pasted into a ticket.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::de::IgnoredAny;
 
 use crate::crash::trace::LinePrefix;
 use crate::crash::{Report, ReportError};
@@ -12,6 +13,9 @@ const VERSION: &str = "\"format_version\"";
 const MAX_BYTES: usize = 16 << 20;
 /// Lines of other writers after which a report counts as cut short.
 const PATIENCE: u64 = 40;
+/// Lines, and their length, in which a report's start is looked for above a field that is known.
+const LINES_ABOVE: usize = 40;
+const MAX_LINE_ABOVE: usize = 4096;
 /// With more, the log is named as unreadable.
 const MAX_REPORTS: usize = 5000;
 
@@ -30,6 +34,8 @@ pub(super) fn has_fingerprint(line: &[u8]) -> bool {
 #[derive(Default)]
 pub(super) struct ReportReader {
     open: Option<OpenReport>,
+    /// The latest lines that may be JSON and are in no report, each with its depth.
+    above: VecDeque<(usize, String)>,
     /// Each with its first line.
     found: Vec<(u64, Report)>,
     /// The lines of fingerprints that stand next to a `format_version`, as they do in a report.
@@ -76,19 +82,49 @@ impl ReportReader {
             && let Some(start) = START.find(rest)
         {
             let (prefix, text) = rest.split_at(start.start());
+            let json = self.fields_before(prefix, depth).unwrap_or_else(|| "{".into());
+            self.above.clear();
             self.open = Some(OpenReport {
                 line: number,
                 last_line: number,
                 has_version: false,
                 prefix: LinePrefix::new(prefix.trim_end().trim_end_matches('{')),
                 depth,
-                json: "{".into(),
+                json,
                 braces: 1,
                 is_in_string: false,
                 is_escaped: false,
             });
             rest = self.extend(number, text);
         }
+        let may_be_json = matches!(
+            line.trim_end().as_bytes(),
+            [.., b',' | b'{' | b'}' | b'[' | b']' | b'"' | b'0'..=b'9' | b'e' | b'l']
+        );
+        if self.open.is_none() && may_be_json && line.len() < MAX_LINE_ABOVE {
+            if self.above.len() == LINES_ABOVE {
+                self.above.pop_front();
+            }
+            self.above.push_back((depth, line.to_owned()));
+        }
+    }
+
+    /// The object's text from its brace up to the field before which `start` of a line ends.
+    fn fields_before(&self, start: &str, depth: usize) -> Option<String> {
+        let enclosing = |text: &str| {
+            let text = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_LINE_ABOVE))..];
+            let mut objects = text.rmatch_indices('{').take(64).map(|(at, _)| &text[at..]);
+            let is_open = |json: &&str| {
+                serde_json::from_str::<IgnoredAny>(&format!("{json}\"\":0}}")).is_ok()
+            };
+            objects.find(is_open).map(str::to_owned)
+        };
+        enclosing(start).or_else(|| {
+            let prefix = LinePrefix::new(start);
+            let above = self.above.iter().filter(|(own, _)| *own == depth);
+            let lines = above.filter_map(|(_, line)| prefix.strip(line));
+            enclosing(&lines.collect::<String>())
+        })
     }
 
     /// Whether a report is waiting for its next line.

@@ -8,10 +8,11 @@ use serde::Deserialize;
 
 use super::diagnostic::{Diagnostic, ErrorKind};
 use super::job::{job_name, terragrunt_unit};
+use super::own_error::root_module_in;
 use super::progress::{Progress, Stage};
 use crate::crash::Outcome;
 use crate::crash::trace::{Likeness, LinePrefix};
-use crate::triage::occurrence::{ConfigLine, Source};
+use crate::triage::occurrence::{ConfigLine, RootModule, Source};
 use crate::triage::retry::{Involvement, Resource, Run};
 
 /// Jobs that write to one log at the same time.
@@ -83,6 +84,8 @@ struct OpenRun {
     /// How many of those surely were.
     unaddressed_creates: usize,
     reports: BTreeSet<String>,
+    /// As tfbrace's errors give it.
+    root_module: Option<RootModule>,
     has_error: bool,
     has_crash: bool,
     has_lost_track: bool,
@@ -153,6 +156,9 @@ impl Runs {
         let mut fitting = (0..self.open.len()).filter(|&at| fits(&self.open[at]));
         let sole = fitting.next().filter(|_| fitting.next().is_none());
         match self.find(&job).map(|(_, at)| at).or(sole) {
+            Some(at) if self.open[at].is_elsewhere_than(error) => {
+                self.run(&job, number, |_| true).add_error(error);
+            }
             Some(at) => self.open[at].add_error(error),
             None if is_ordinary => {}
             None => self.run(&job, number, |_| false).add_error(error),
@@ -237,6 +243,13 @@ impl OpenRun {
         self.resources.entry(address.to_owned()).or_default()
     }
 
+    /// A plan has no progress lines, so only this tells one root module's from the next.
+    fn is_elsewhere_than(&self, error: &Diagnostic) -> bool {
+        let differs =
+            |ours: &RootModule| root_module_in(&error.detail).is_some_and(|theirs| theirs != *ours);
+        self.root_module.as_ref().is_some_and(differs)
+    }
+
     fn add_error(&mut self, error: &Diagnostic) {
         let kind = error.kind();
         self.has_error = true;
@@ -244,6 +257,7 @@ impl OpenRun {
         self.has_lost_track |= error.is_run_together();
         if kind != ErrorKind::Other && self.reports.len() < MAX_RESOURCES {
             self.reports.extend(error.report_name());
+            self.root_module = self.root_module.take().or_else(|| root_module_in(&error.detail));
         }
         if let Some(address) = error.address.as_ref().filter(|it| !it.contains("provider[\"")) {
             let change = self.change(address);
@@ -314,7 +328,7 @@ impl OpenRun {
             resources: resources.collect(),
             is_complete: !self.has_lost_track && has_all_starts && !lacks_crash,
             reports: self.reports,
-            ..Run::new(source, terragrunt_unit(self.job.as_str()))
+            ..Run::new(source, self.root_module.or_else(|| terragrunt_unit(self.job.as_str())))
         }
     }
 }

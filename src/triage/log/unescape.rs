@@ -29,6 +29,35 @@ pub(super) fn for_each_line(line: &str, emit: &mut dyn FnMut(Line<'_>)) {
     lines(line, "", 0, emit);
 }
 
+/// The line without its colours, if it has nothing else to undo. Most progress lines are such.
+pub(super) fn plain(line: &[u8]) -> Option<Cow<'_, str>> {
+    let line = line.trim_ascii_end();
+    // The length of `[0;1m` after its bracket, or 0.
+    let colour = |rest: &[u8]| {
+        let digits = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
+        if digits > 0 && rest.get(digits) == Some(&b'm') { digits + 1 } else { 0 }
+    };
+    let (mut kept, mut from, mut at) = (Vec::new(), 0, 0);
+    while at < line.len() {
+        match line[at] {
+            b'a'..=b'z' | b'+'..=b':' | b' ' | b'A'..=b'Z' | b'_' | b']' | b'=' | b'\t' => {}
+            b'[' if colour(&line[at + 1..]) == 0 => {}
+            b'"' if line[..at].ends_with(b"[") || line[at + 1..].starts_with(b"]") => {}
+            0x1b if line[at + 1..].starts_with(b"[") && colour(&line[at + 2..]) > 0 => {
+                kept.extend_from_slice(&line[from..at]);
+                at += 1 + colour(&line[at + 2..]);
+                from = at + 1;
+            }
+            _ => return None,
+        }
+        at += 1;
+    }
+    match from {
+        0 => str::from_utf8(line).ok().map(Cow::Borrowed),
+        _ => String::from_utf8([&kept, &line[from..]].concat()).ok().map(Cow::Owned),
+    }
+}
+
 fn lines(text: &str, prefix: &str, depth: usize, emit: &mut dyn FnMut(Line<'_>)) {
     let text = without_markup(text.strip_suffix('\n').unwrap_or(text));
     for line in text.split('\n') {
