@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stand_ins::StandIns;
+use super::stand_ins::{Outputs, StandIns};
 use crate::crash::Request;
 use crate::protocol::{Call, Message, Reply, Rpc, Slot, Version, plan};
 use crate::rules::{Input, Inputs, Stage, merge_proposal};
@@ -25,7 +25,7 @@ pub struct Change {
     pub(super) schema: Arc<Schema>,
     pub(super) prior: Value,
     pub(super) planned: Value,
-    /// With a stand-in for each unknown value.
+    /// With a stand-in for each unknown value, once they have been chosen.
     pub(super) config: Value,
     written: Value,
     /// `planned` and `reply` are the provider's own.
@@ -64,8 +64,12 @@ impl Change {
         let (request, schema, version) =
             (request.clone(), request.schema.clone()?, request.version()?);
         let written = request.value(Slot::Config, &schema.ty)?.ok()?;
-        let config = StandIns::default().for_unknowns(&written, &schema.ty);
+        let config = written.clone();
         Some(Self { request, version, reply, schema, prior, planned, config, written, was_planned })
+    }
+
+    pub(super) fn choose_stand_ins(&mut self, outputs: &Outputs) {
+        self.config = StandIns::default().for_unknowns(&self.written, &self.schema.ty, outputs);
     }
 
     pub fn type_name(&self) -> &str {

@@ -7,6 +7,7 @@ use super::change::Change;
 use super::edit::{self, Edit};
 use super::runner::{Crashed, Outcome, Run, Runner};
 use super::shrink::{Cure, Shrinker};
+use super::stand_ins::Outputs;
 use crate::crash::{Cause, Proof, Rehearsal, Suspect};
 use crate::protocol::Diagnostic;
 use crate::provider::{Crash, SealedClient, Unready};
@@ -27,6 +28,7 @@ pub struct Rehearser {
     errors_confirmed: usize,
     /// The places of the crashes that no edit of the configuration has avoided.
     unexplained: HashSet<String>,
+    outputs: Outputs,
 }
 
 pub enum Verdict {
@@ -48,17 +50,18 @@ pub struct Finding {
 
 impl Rehearser {
     pub fn new(client: Arc<SealedClient>, has_unknown_settings: bool) -> Self {
-        let (confirmed, errors_confirmed, unexplained) = Default::default();
-        Self { client, has_unknown_settings, confirmed, errors_confirmed, unexplained }
+        let (confirmed, errors_confirmed, unexplained, outputs) = Default::default();
+        Self { client, has_unknown_settings, confirmed, errors_confirmed, unexplained, outputs }
     }
 
     /// `rules` are those in force for the change's type.
     pub async fn rehearse(
         &mut self,
-        change: &Change,
+        change: &mut Change,
         rules: &[Arc<Rule>],
     ) -> Result<Verdict, Unready> {
-        let client = self.client.clone();
+        change.choose_stand_ins(&self.outputs);
+        let (client, change) = (self.client.clone(), &*change);
         let runner = Runner { client: &client, change, rules, needs_pristine_process: false };
         let is_exact = !change.has_stand_ins() && !self.has_unknown_settings;
         let mut run = runner.as_planned().await?;
@@ -66,7 +69,8 @@ impl Rehearser {
         if matches!(run.outcome, Outcome::Failed(_)) && !run.was_pristine {
             run = runner.as_planned().await?;
         }
-        let Run { outcome, was_pristine, editors } = run;
+        let Run { outcome, was_pristine, editors, new_state } = run;
+        new_state.iter().for_each(|state| self.outputs.note(&change.planned, state));
         let failure = match &outcome {
             Outcome::Passed(_) | Outcome::Idle => {
                 return Ok(Verdict::Passed(without_each(runner, editors).await?));

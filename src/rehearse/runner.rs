@@ -19,6 +19,7 @@ pub struct Runner<'a> {
     pub needs_pristine_process: bool,
 }
 
+#[derive(Default)]
 pub enum Outcome {
     Passed(Reach),
     /// Nothing is left for the provider to do.
@@ -26,6 +27,7 @@ pub enum Outcome {
     /// The provider, or a rule, gave an ordinary error.
     Failed(Vec<Diagnostic>),
     Crashed(Crashed),
+    #[default]
     Undecided,
 }
 
@@ -36,12 +38,15 @@ pub struct Crashed {
     pub sent: Inputs,
 }
 
+#[derive(Default)]
 pub struct Run {
     pub outcome: Outcome,
     /// No earlier call's failure can have shaped the outcome.
     pub was_pristine: bool,
     /// The rules that edited the request to apply.
     pub editors: Vec<Arc<Rule>>,
+    /// If the change ran to its end.
+    pub new_state: Option<Value>,
 }
 
 /// Ends a run before its last call.
@@ -53,7 +58,7 @@ enum Early {
 impl Runner<'_> {
     /// The change as it was planned.
     pub async fn as_planned(&self) -> Result<Run, Unready> {
-        let mut run = Run { outcome: Outcome::Undecided, was_pristine: true, editors: Vec::new() };
+        let mut run = Run::default();
         let Change { config, planned, reply, .. } = self.change;
         let outcome = match self.change.needs_plan() {
             true => self.plan_and_apply(config, self.rules, &mut run).await,
@@ -64,7 +69,7 @@ impl Runner<'_> {
 
     /// The change from its start, with these edits.
     pub async fn with(&self, edits: &[Edit]) -> Result<Outcome, Unready> {
-        let mut run = Run { outcome: Outcome::Undecided, was_pristine: true, editors: Vec::new() };
+        let mut run = Run::default();
         let config = edits.iter().fold(self.change.config.clone(), |it, edit| edit.applied_to(it));
         let rules = in_order(self.rules.iter().chain(edits.iter().filter_map(Edit::rule)).cloned());
         let outcome = async {
@@ -131,6 +136,8 @@ impl Runner<'_> {
         }
         run.editors = edits.changes().map(|effect| effect.rule).collect();
         let reply = self.send(&change.apply_call(edits.sent(), plan), edits.sent(), run).await?;
+        run.new_state =
+            reply.as_ref().and_then(|it| it.value(Slot::State, &change.schema.ty)?.ok());
         Ok(Outcome::Passed(if reply.is_some() { Reach::End } else { Reach::Api }))
     }
 

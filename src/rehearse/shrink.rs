@@ -152,12 +152,14 @@ impl<'a> Shrinker<'a> {
         self.tries_left =
             self.tries_left.checked_sub(1).filter(|_| Instant::now() < self.deadline)?;
         let is_by_rules = edits.iter().all(|edit| edit.rule().is_some());
+        // A stand-in may fail further on. But the error may also come before a crash that a stand-in
+        // caused, so it counts only against a panic that no stand-in raises.
+        let excuses_errors = self.runner.change.has_stand_ins()
+            && self.first.crash.trace.as_ref().is_some_and(|it| it.class == Class::TypeAssertion);
         Some(match self.runner.with(edits).await.ok()? {
             // An edit that undoes the whole update would explain any crash.
             Outcome::Idle if is_by_rules => Outcome::Passed(Reach::End),
-            Outcome::Failed(_) if self.runner.change.has_stand_ins() => {
-                Outcome::Passed(Reach::StandIn)
-            }
+            Outcome::Failed(_) if excuses_errors => Outcome::Passed(Reach::StandIn),
             outcome => outcome,
         })
     }

@@ -1,18 +1,61 @@
 //! Values that take the place of unknown or missing ones.
 
+use std::collections::BTreeMap;
+
 use crate::value::{Field, Nesting, Step, Type, Value};
 
-/// Each differs from the last, so that the members of a set stay apart.
+/// For a string whose attribute has one of these words in its name, which is likely to be parsed.
+const FORMS: [(&[&str], &str); 4] = [
+    (&["json", "policy"], "{}"),
+    (&["cidr"], "192.0.2.0/24"),
+    (&["ip"], "192.0.2.1"),
+    (&["url", "uri", "endpoint"], "https://tfbrace.invalid"),
+];
+
+/// The strings that rehearsed changes have computed, such as a key, by their attributes' names.
+#[derive(Default)]
+pub struct Outputs(BTreeMap<String, String>);
+
+/// Each plain one differs from the last, so that the members of a set stay apart.
 #[derive(Default)]
 pub struct StandIns(i64);
 
+impl Outputs {
+    pub fn note(&mut self, planned: &Value, state: &Value) {
+        for (step, value) in state.children() {
+            if let (Step::Attribute(name), Some(text)) = (step, value.as_str())
+                && planned.get(&name).is_some_and(Value::is_unknown)
+            {
+                self.0.insert(name.to_string(), text.into());
+            }
+        }
+    }
+
+    /// A provider is not told where an unknown value comes from, but `ca_key_pem` is likely to take
+    /// what another resource calls `key_pem`.
+    fn likely_text(&self, name: &str) -> Option<&str> {
+        let endings = name.match_indices('_').map(|(at, _)| &name[at + 1..]);
+        let output = [name].into_iter().chain(endings).find_map(|ending| self.0.get(ending));
+        let form = || FORMS.iter().find(|(words, _)| name.split('_').any(|it| words.contains(&it)));
+        output.map(String::as_str).or_else(|| Some(form()?.1)).filter(|text| !text.is_empty())
+    }
+}
+
 impl StandIns {
-    pub fn for_unknowns(&mut self, value: &Value, ty: &Type) -> Value {
-        let mut part = |step, child| self.for_unknowns(child, type_at(ty, &step));
+    pub fn for_unknowns(&mut self, value: &Value, ty: &Type, outputs: &Outputs) -> Value {
+        let mut part = |step: Step, child: &Value| match (type_at(ty, &step), &step) {
+            (Type::String, Step::Attribute(name))
+                if child.is_unknown()
+                    && let Some(text) = outputs.likely_text(name) =>
+            {
+                text.into()
+            }
+            (ty, _) => self.for_unknowns(child, ty, outputs),
+        };
         match value {
             _ if value.is_wholly_known() => value.clone(),
             Value::Dynamic(ty, inner) if *ty != Type::Dynamic => {
-                Value::Dynamic(ty.clone(), self.for_unknowns(inner, ty).into())
+                Value::Dynamic(ty.clone(), self.for_unknowns(inner, ty, outputs).into())
             }
             _ if value.is_unknown() => self.of_type(ty),
             _ => with_children(value, value.children().map(|(step, child)| part(step, child))),

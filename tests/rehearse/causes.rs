@@ -85,3 +85,10 @@ fn a_crash_in_the_plan_itself_gets_its_proof_too() {
     world.project.tfbrace("fix --yes").passed().says("Wrote 2 rules");
     world.rehearsed("apply -auto-approve").passed();
 }
+
+#[test]
+fn what_one_rehearsal_has_computed_stands_in_for_an_unknown_value_of_that_name() {
+    let world = world_with(r#"signing_key = sealed_thing.key.key; tags = ["a", ""]"#);
+    world.project.write("key.tf", thing("key", r#"quirk = "stays_home""#));
+    world.rehearsed("plan").failed().says("Cause: tags[1] is an empty string.");
+}

@@ -2,6 +2,7 @@
 
 /// Each completes "tfbrace cannot seal the provider, because …".
 #[derive(Clone, Debug, thiserror::Error)]
+#[cfg_attr(not(contains_panics), allow(dead_code))]
 pub enum Unsealable {
     #[error("that needs Linux on amd64 or arm64")]
     UnsupportedSystem,

@@ -83,7 +83,7 @@ impl Rehearse {
         self.configured.set(Configured { settings: call.field(Slot::Config), rehearser }).ok()
     }
 
-    async fn diagnostics(&self, call: &Call, change: &Change) -> Option<Vec<Diagnostic>> {
+    async fn diagnostics(&self, call: &Call, change: &mut Change) -> Option<Vec<Diagnostic>> {
         let (Configured { settings, rehearser }, shared) = (self.configured.get()?, &self.shared);
         let fields = [settings.clone(), call.field(Slot::Config), call.field(Slot::Prior)];
         let bytes = fields.each_ref().map(|field| field.as_ref().map(Message::as_bytes));
@@ -107,10 +107,10 @@ impl Rehearse {
 
     /// A better error for a plan that has crashed in the real provider.
     async fn prove_plan_crash(&self, call: &Call) -> Option<Diagnostic> {
-        let change = Change::that_crashed_in(call)?;
+        let mut change = Change::that_crashed_in(call)?;
         let rules = self.shared.rules.for_scope(&Scope::Resource(change.type_name().into()));
         let mut rehearser = self.configured.get()?.rehearser.lock().await;
-        let Ok(Verdict::Crashed(finding)) = rehearser.rehearse(&change, rules).await else {
+        let Ok(Verdict::Crashed(finding)) = rehearser.rehearse(&mut change, rules).await else {
             return None;
         };
         let is_same_call = finding.crash.calls.iter().all(|lost| lost.call.rpc() == call.rpc());
@@ -118,7 +118,7 @@ impl Rehearse {
         Some(self.shared.explainer.clone().of_rehearsed_crash(finding, false).await)
     }
 
-    async fn rehearse(&self, rehearser: &mut Rehearser, change: &Change) -> Findings {
+    async fn rehearse(&self, rehearser: &mut Rehearser, change: &mut Change) -> Findings {
         let Rehearsals { mode, rules, explainer, tally, has_failed_to_start, .. } = &*self.shared;
         let scope = Scope::Resource(change.type_name().into());
         let verdict = rehearser.rehearse(change, rules.for_scope(&scope)).await;
@@ -173,10 +173,10 @@ impl Concern for Rehearse {
         let found = match Change::planned_by(&call, &reply) {
             None if call.schema.is_some() => return reply,
             None => None,
-            Some(change) => tokio::select! {
+            Some(mut change) => tokio::select! {
                 biased;
                 _ = stop.wait_for(|is_stopped| *is_stopped) => None,
-                found = self.diagnostics(&call, &change) => found,
+                found = self.diagnostics(&call, &mut change) => found,
             },
         };
         match found {
