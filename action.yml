@@ -82,7 +82,7 @@ runs:
         tfbrace fix "\$reports"
         \`\`\`
 
-        A crash that still happens, as one does under a \`keep_state\` rule, fails this step until you
+        A crash that no rule handles fails this step until you
         accept it: run \`tfbrace triage "\$reports" --accept FINGERPRINT --reason TEXT\`, and commit the list.
         TEXT
             fi
