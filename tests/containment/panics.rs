@@ -171,6 +171,8 @@ async fn a_wait_for_a_lock_is_told_from_other_waits(binary: &Path) {
         ("timer", Wait::Working),
         ("bystander", Wait::Locked),
         ("wait-group", Wait::Locked),
+        ("result", Wait::Locked),
+        ("group-job", Wait::Working),
         ("job", Wait::Working),
         ("waiter", Wait::Locked),
         ("reader", Wait::Locked),

@@ -47,6 +47,8 @@ pub struct Channel {
     pub length: u64,
     pub capacity: u64,
     pub element_size: u16,
+    /// As a timer's does.
+    pub carries_time: bool,
 }
 
 impl<'a> Goroutine<'a> {
@@ -117,12 +119,18 @@ impl<'a> Goroutine<'a> {
             // From Go 1.26 this is a pair, whose last word is the pointer.
             let field = wait.field("c")?;
             let address = field.word((field.ty.size / 8).checked_sub(1)?)?;
-            let words = self.0.types.memory().words(address..address.checked_add(32)?).ok()?;
+            let words = self.0.types.memory().words(address..address.checked_add(48)?).ok()?;
+            let is_time = |ty: &u64| {
+                let fields = self.0.types.at(*ty).and_then(|ty| self.0.types.fields(ty));
+                fields.is_some_and(|all| all.first().is_some_and(|first| first.name == "wall"))
+            };
             Some(Channel {
                 address,
                 length: words[0],
                 capacity: words[1],
                 element_size: words[3] as u16,
+                // From Go 1.23 a timer comes before the element's type.
+                carries_time: words[4..].iter().any(is_time),
             })
         };
         waits.take(MOST_CHANNELS).filter_map(channel).collect()

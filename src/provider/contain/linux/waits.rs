@@ -12,7 +12,12 @@ use crate::provider::contain::findings::{HandlerWait, Wait};
 
 /// The functions that sleep until a lock or a condition is given up.
 const LOCKS: [&str; 3] = ["_SemacquireMutex", "_SemacquireRWMutex", "_notifyListWait"];
-const WAIT_GROUP: &str = "sync.(*WaitGroup).Wait";
+/// What does the waiting. Its frames lead to the runtime's records, and so to every goroutine.
+const GO: [&str; 4] = ["runtime.", "sync.", "internal/", "time."];
+/// A wait group sleeps in this, whose first argument is its semaphore.
+const SLEEPS_ON_SEMAPHORE: &str = "runtime.semacquire1";
+/// The most bytes from the start of a wait group, or of an `errgroup`, to its semaphore.
+const BEFORE_SEMAPHORE: u64 = 16;
 /// Whatever these wait on, they wait for the network or a subprocess.
 const INPUT_AND_OUTPUT: [&str; 7] = [
     "net.",
@@ -34,8 +39,6 @@ const PLUMBING: [&str; 7] = [
     "/hashicorp/go-plugin",
     "/hashicorp/terraform-plugin-go/",
 ];
-/// A timer's channel carries a `time.Time`.
-const TIME_SIZE: u16 = 24;
 /// How much is read of an object whose size is not known.
 const OBJECT_SIZE: u64 = 128;
 /// Of the objects between a goroutine's stack and a channel, such as a batch and its list of jobs.
@@ -137,7 +140,7 @@ impl<'a> Task<'a> {
             || caller.contains("semaphore.")
         {
             Wait::Locked
-        } else if self.channels.iter().any(|channel| channel.element_size == TIME_SIZE)
+        } else if self.channels.iter().any(|channel| channel.carries_time)
             && !self.channels.iter().any(is_pool)
         {
             Wait::Working
@@ -146,11 +149,11 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// The pointers through which it could be woken. A wait group may be a field of a struct.
+    /// The pointers through which it could be woken.
     fn awaited(&self, view: &View) -> Vec<RangeInclusive<u64>> {
-        let group = self.frames.iter().find(|frame| frame.function == WAIT_GROUP);
+        let group = self.frames.iter().find(|frame| frame.function == SLEEPS_ON_SEMAPHORE);
         let group = group.and_then(|frame| view.argument(frame, 0));
-        let group = group.map(|address| address.saturating_sub(OBJECT_SIZE)..=address);
+        let group = group.map(|address| address.saturating_sub(BEFORE_SEMAPHORE)..=address);
         self.channels.iter().map(|it| it.address..=it.address).chain(group).collect()
     }
 
@@ -161,7 +164,7 @@ impl<'a> Task<'a> {
 
     /// Every word that may be a pointer, in its own code's frames and near them.
     fn find_pointers(&self, view: &View) -> Vec<u64> {
-        let own = self.frames.iter().find(|frame| !frame.function.starts_with("runtime."));
+        let own = self.frames.iter().find(|frame| !is_in(&GO, frame.function));
         // Up to the stack's end, where old releases of Go put what a `go` statement captures.
         let from_own = |stack: Range<u64>| own.map_or(stack.start, |it| it.locals.start)..stack.end;
         let mut places = Vec::from_iter(self.goroutine.stack().map(from_own));
@@ -196,6 +199,5 @@ fn is_in(packages: &[&str], function: &str) -> bool {
 
 /// The function that asked to wait.
 fn caller<'a>(frames: &[StackFrame<'a>]) -> &'a str {
-    let is_go = |name: &&str| is_in(&["runtime.", "sync.", "internal/", "time."], name);
-    frames.iter().map(|frame| frame.function).find(|name| !is_go(name)).unwrap_or_default()
+    frames.iter().map(|frame| frame.function).find(|name| !is_in(&GO, name)).unwrap_or_default()
 }
