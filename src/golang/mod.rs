@@ -8,7 +8,9 @@ pub mod process;
 mod relocations;
 mod strings;
 
-pub use self::executable::{Executable, Image, Literal, Region};
+pub use self::executable::{Executable, Literal};
+#[cfg(contains_panics)]
+pub use self::executable::{Image, Region};
 pub use self::functions::{Function, FunctionTable};
 
 fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
