@@ -4,7 +4,16 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Role;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// The crash happened in this call.
+    Culprit,
+    /// It happened in this call or in another candidate.
+    Candidate,
+    #[serde(other)]
+    Bystander,
+}
 
 /// The names are in users' logs and reports, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::outcome::Role;
 use super::trace::{Trace, fingerprint_without_trace};
 use super::{CrashSite, Outcome, Rehearsal, Request, Secrets, Shape, Suspect};
 use crate::golang::Executable;
@@ -98,17 +99,6 @@ pub enum Kind {
     Function,
     #[serde(other)]
     Other,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// The crash happened in this call.
-    Culprit,
-    /// It happened in this call or in another candidate.
-    Candidate,
-    #[serde(other)]
-    Bystander,
 }
 
 #[derive(Debug, thiserror::Error)]
