@@ -76,6 +76,12 @@ impl Watcher {
         let process = self.process.clone();
         match outcome {
             WatchOutcome::Stopped(StopReason::Retired) => {
+                // Otherwise the call that has just panicked would be sent again, and panic again.
+                while process.containment.as_ref().is_some_and(Containment::owes_a_panic)
+                    && let Ok(parked) = timeout(GRACE, next_panic(&process)).await
+                {
+                    self.on_panic(parked);
+                }
                 process.containment.iter().for_each(Containment::disarm);
                 // A sealed process has nothing to tidy up, and could not do so.
                 process.seal.iter().for_each(Seal::kill_all);

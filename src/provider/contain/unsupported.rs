@@ -41,6 +41,10 @@ impl Containment {
         match *self {}
     }
 
+    pub fn owes_a_panic(&self) -> bool {
+        match *self {}
+    }
+
     pub async fn gate(&self) -> Verdict {
         match *self {}
     }

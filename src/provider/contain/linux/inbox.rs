@@ -42,7 +42,8 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    has_panicked: bool,
+    panics_heard: usize,
+    panics_taken: usize,
     questions: VecDeque<Question>,
     reporters: Vec<Reporter>,
     /// Each goroutine, with its trace.
@@ -74,6 +75,7 @@ impl Inbox {
             let delivered = self.shared.delivered.notified();
             let next = self.shared.state.lock().parked.pop_front();
             if let Some((goroutine, trace)) = next {
+                self.shared.state.lock().panics_taken += 1;
                 return Parked {
                     trace,
                     handler: self.shared.examiner.handler_lost_with(goroutine),
@@ -84,7 +86,12 @@ impl Inbox {
     }
 
     pub fn has_heard_of_a_panic(&self) -> bool {
-        self.shared.state.lock().has_panicked
+        self.shared.state.lock().panics_heard > 0
+    }
+
+    pub fn owes_a_panic(&self) -> bool {
+        let state = self.shared.state.lock();
+        state.panics_heard > state.panics_taken
     }
 
     /// From here on the stub gets no answer, and lets Go go on. What it has sent can still be read.
@@ -191,7 +198,7 @@ impl State {
     fn hear(&mut self, message: StubMessage) {
         match message {
             StubMessage::Question(question) => {
-                self.has_panicked |= question.hook == Hook::Panic;
+                self.panics_heard += usize::from(question.hook == Hook::Panic);
                 self.questions.push_back(question);
             }
             StubMessage::Parked { goroutine, reporter } => {

@@ -105,6 +105,11 @@ impl Containment {
         self.inbox.has_heard_of_a_panic() || self.gate.is_shut()
     }
 
+    /// Whether a panic has begun that [`Self::next_panic`] has not returned yet.
+    pub fn owes_a_panic(&self) -> bool {
+        self.inbox.owes_a_panic()
+    }
+
     /// Judges a reply that has been received and not yet passed on. This takes one read of the
     /// child's memory, unless a panic is unwinding there.
     pub async fn gate(&self) -> Verdict {
