@@ -18,6 +18,8 @@ const KINDS_AGAINST_CRASHES: [&str; 2] = ["drop_empty", "fill"];
 
 /// Of the starts that confirm a failure, most are kept for crashes.
 const MOST_ERRORS_CONFIRMED: usize = 4;
+/// After those, an error counts unless it has Go's words for a call that the seal refused.
+const REFUSED: &str = "operation not permitted";
 
 pub struct Rehearser {
     client: Arc<SealedClient>,
@@ -91,7 +93,9 @@ impl Rehearser {
         let is_real = match (self.confirmed.get(&failure), &outcome) {
             _ if was_pristine => Some(true),
             (Some(is_real), _) => Some(*is_real),
-            (None, Outcome::Failed(_)) if self.errors_confirmed >= MOST_ERRORS_CONFIRMED => None,
+            (None, Outcome::Failed(errors)) if self.errors_confirmed >= MOST_ERRORS_CONFIRMED => {
+                Some(!errors.iter().any(|error| error.to_string().contains(REFUSED)))
+            }
             (None, outcome) => {
                 self.errors_confirmed += usize::from(matches!(outcome, Outcome::Failed(_)));
                 fails_in_pristine_process(runner).await?
@@ -107,14 +111,14 @@ impl Rehearser {
     }
 
     async fn explain(&mut self, runner: Runner<'_>, crashed: &Crashed) -> Finding {
-        let (mut shrinker, mut rehearsal) = (Shrinker::new(runner, crashed), Rehearsal::default());
         if !self.unexplained.contains(&crashed.place()) {
-            if let Some(cure) = shrinker.by_settings().await {
+            if let Some(cure) = Shrinker::new(runner, crashed).by_settings().await {
                 return cured(runner.change, crashed, cure);
             }
             self.unexplained.insert(crashed.place());
-            rehearsal.smallest_part = Shrinker::new(runner, crashed).smallest_part().await;
         }
+        let smallest_part = Shrinker::new(runner, crashed).smallest_part().await;
+        let rehearsal = Rehearsal { proof: None, smallest_part };
         Finding { crash: crashed.crash.clone(), causes: Vec::new(), rehearsal }
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::edit::{self, Edit};
 use super::runner::{Crashed, Outcome, Runner};
-use crate::crash::trace::Class;
+use crate::crash::trace::{Class, Trace};
 use crate::crash::{self, Cause, Reach};
 use crate::provider::CrashKind;
 
@@ -15,6 +15,8 @@ const LONGEST_SEARCH: Duration = Duration::from_secs(60);
 /// The panics that a missing value can raise.
 const OF_MISSING_VALUES: [Class; 3] =
     [Class::NilDereference, Class::TypeAssertion, Class::IndexOutOfRange];
+/// The panics of code that expects more parts in a string than it has.
+const OF_SPLIT_STRINGS: [Class; 2] = [Class::IndexOutOfRange, Class::SliceBounds];
 
 pub struct Cure {
     /// None of them can be left out.
@@ -51,7 +53,16 @@ impl<'a> Shrinker<'a> {
         {
             return Some(cure);
         }
-        self.by_addition(additions).await
+        let Trace { class, message, .. } = self.first.crash.trace.as_ref()?;
+        // A string that is split has at least one part.
+        if OF_SPLIT_STRINGS.contains(class)
+            && !message.contains("with length 0")
+            && let Some(cure) = self.by_sole_edit(edit::respellings(self.runner.change)).await
+        {
+            return Some(cure);
+        }
+        OF_MISSING_VALUES.contains(class).then_some(())?;
+        self.by_sole_edit(additions).await
     }
 
     /// The top-level attributes and blocks that are left when all that the crash does not need is
@@ -107,13 +118,12 @@ impl<'a> Shrinker<'a> {
 
     /// A new value can also make the provider look something up before it gets to the crash. So one
     /// counts only if no other has the same effect, or if the trace points to it.
-    async fn by_addition(&mut self, additions: Vec<Edit>) -> Option<Cure> {
-        let trace = self.first.crash.trace.as_ref();
-        let trace = trace.filter(|trace| OF_MISSING_VALUES.contains(&trace.class))?;
+    async fn by_sole_edit(&mut self, edits: Vec<Edit>) -> Option<Cure> {
+        let trace = self.first.crash.trace.as_ref()?;
         let named =
             crash::suspects(trace, &self.runner.change.describe(&self.first.sent), &[], None);
         let is_named = |edit: &Edit| named.iter().any(|it| it.path == edit.causes[0].path);
-        let (likely, others): (Vec<_>, Vec<_>) = additions.into_iter().partition(is_named);
+        let (likely, others): (Vec<_>, Vec<_>) = edits.into_iter().partition(is_named);
         for group in [likely, others] {
             let mut cures = Vec::new();
             for edits in group.into_iter().map(|edit| vec![edit]) {

@@ -92,3 +92,14 @@ fn what_one_rehearsal_has_computed_stands_in_for_an_unknown_value_of_that_name()
     world.project.write("key.tf", thing("key", r#"quirk = "stays_home""#));
     world.rehearsed("plan").failed().says("Cause: tags[1] is an empty string.");
 }
+
+#[test]
+fn a_string_that_the_provider_cannot_split_is_named_and_not_shown() {
+    let world = world_with(r#"zone = "eu-hunter2"; tags = ["a"]"#);
+    world
+        .rehearsed("plan")
+        .failed()
+        .says("Cause: zone has a value that the provider cannot handle.");
+    assert!(!format!("{:?}", world.project.reports()).contains("hunter2"));
+    world.project.tfbrace("fix --yes").passed().says("No rule was written");
+}

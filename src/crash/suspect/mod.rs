@@ -85,6 +85,8 @@ pub enum Cause {
     BlockAdded,
     BlockRemoved,
     Reordered,
+    /// A string that the provider fails to take apart. Only a rehearsal can tell.
+    Malformed,
     /// Something that a later release records.
     #[serde(other)]
     Other,
@@ -251,6 +253,24 @@ fn best<'c>(
 }
 
 impl Suspect {
+    pub fn malformed(path: Path) -> Self {
+        let (json_keys, within, blank_attributes) = Default::default();
+        let (in_state, in_provider, leaves_empty, is_required, empties_block) = Default::default();
+        let cause = Cause::Malformed;
+        Self {
+            path,
+            cause,
+            json_keys,
+            in_state,
+            in_provider,
+            within,
+            leaves_empty,
+            is_required,
+            empties_block,
+            blank_attributes,
+        }
+    }
+
     /// The path as a rule spells it, such as `spec.rule`.
     pub fn rule_path(&self) -> String {
         let names = self.path.names().collect::<Vec<_>>().join(".");
@@ -292,6 +312,7 @@ impl Suspect {
             Cause::NullEntry => "remove the entry, or give it a value",
             Cause::NullInJson => "remove the null from the JSON",
             Cause::Absent => "set it",
+            Cause::Malformed => "check its form against the provider's documentation",
             Cause::Unknown => "give it a value that is known at plan time",
             Cause::BlockAdded => {
                 "leave the block out, or use `-replace`, which destroys the object and creates it anew"
@@ -328,6 +349,7 @@ impl fmt::Display for Suspect {
             Cause::BlockAdded => "is a block that this update adds",
             Cause::BlockRemoved => "is a block that this update removes",
             Cause::Reordered => "has another order than in the state",
+            Cause::Malformed => "has a value that the provider cannot handle",
             Cause::Other => "is suspect",
         };
         let place = match (self.in_state, self.in_provider) {
