@@ -72,7 +72,7 @@ impl Seal {
         spawn: impl FnOnce() -> T + Send + 'static,
     ) -> Result<(Self, T), Unsealable> {
         let refused = |error: io::Error| Unsealable::Filter(error.to_string());
-        if !procfs::has_own_numbering() {
+        if !crate::platform::can_inspect_processes() {
             return Err(Unsealable::Unreadable(
                 "/proc is missing, or is another namespace's".into(),
             ));

@@ -10,11 +10,6 @@ pub fn has_gone(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::NotFound || error.raw_os_error() == Some(libc::ESRCH)
 }
 
-/// Whether a process has the same ID there as in tfbrace's system calls.
-pub fn has_own_numbering() -> bool {
-    fs::read_link("/proc/self").is_ok_and(|own| own == Path::new(&std::process::id().to_string()))
-}
-
 pub fn process_of(thread: u32) -> io::Result<u32> {
     let status = fs::read(format!("/proc/{thread}/status"))?;
     let status = String::from_utf8_lossy(&status);
