@@ -97,16 +97,6 @@ impl ProviderRules {
         }
         all
     }
-
-    /// [`Self::known_crashes`] as paragraphs.
-    pub fn advice_for_crash(
-        &self,
-        type_name: Option<&str>,
-        panic: &str,
-        functions: &[&str],
-    ) -> Vec<String> {
-        self.known_crashes(type_name, panic, functions).iter().map(ToString::to_string).collect()
-    }
 }
 
 /// The pack's entries for one crash share their `upstream`.
