@@ -18,7 +18,8 @@ fn read(path: impl AsRef<Path>) -> String {
 fn pages() -> Vec<PathBuf> {
     let docs = walkdir::WalkDir::new(root().join("docs")).into_iter().map(Result::unwrap);
     let docs = docs.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
-    docs.chain(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name))).collect()
+    docs.chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| root().join(name)))
+        .collect()
 }
 
 #[test]

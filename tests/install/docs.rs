@@ -1,9 +1,9 @@
-//! The examples in `docs/install.md`.
+//! The examples in `docs/guides/install.md`.
 
 use crate::support::{Cli, Project, Provider};
 use crate::{ONE_OBJECT, imply_mirror, rc};
 
-pub const PAGE: &str = include_str!("../../docs/install.md");
+const PAGE: &str = include_str!("../../docs/guides/install.md");
 
 fn first_block(language: &str) -> &'static str {
     PAGE.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0

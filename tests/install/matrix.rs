@@ -1,11 +1,12 @@
-//! The oldest and newest CLIs, and those in between. `docs/install.md` has the table.
+//! The oldest and newest CLIs, and those in between. `docs/reference/platforms.md` has the table.
 
 use std::fs;
 
-use crate::docs::PAGE;
 use crate::init::{commit, install_elsewhere, pinned};
 use crate::support::{Cli, Project, Provider};
 use crate::{APPLY, INSTALL, LOCK_FILE, ONE_OBJECT, PROCESS, crash_among_healthy, rc, requiring};
+
+const PAGE: &str = include_str!("../../docs/reference/platforms.md");
 
 /// A healthy run looks as stock, saved plans pass both ways, and a crash costs one resource.
 fn works_under_run(cli: &Cli, protocol: u8) {
@@ -125,7 +126,7 @@ macro_rules! matrix {
                 works_installed(&cli, protocol);
             }
             let row = format!("| `{}` {} | yes | yes | {} |", $name, $version, plain_init_is_safe(&cli));
-            assert!(PAGE.contains(&row), "docs/install.md lacks {row}");
+            assert!(PAGE.contains(&row), "docs/reference/platforms.md lacks {row}");
         }
     )*};
 }

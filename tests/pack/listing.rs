@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tfbrace::internals::rules::{Action, Rule, Rules, parse_version};
 
-const PAGE: &str = include_str!("../../docs/builtin-rules.md");
+const PAGE: &str = include_str!("../../docs/reference/builtin-rules.md");
 
 fn entries() -> Vec<Arc<Rule>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/rules/builtin");

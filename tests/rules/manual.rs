@@ -1,4 +1,4 @@
-//! The examples of `docs/rules`. Those of `serialize` and the guards run in their own files.
+//! The examples of `docs/reference/rules`. Those of `serialize` and the guards run in their own files.
 
 use serde_json::json;
 use tfbrace::internals::rules::Rules;

@@ -1,10 +1,10 @@
-//! The code blocks of a page of `docs/rules`.
+//! The code blocks of a page of `docs/reference/rules`.
 
 use serde_json::Value;
 
 use crate::support::{Outcome, Project};
 
-pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules");
+pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/rules");
 
 pub struct Page(String);
 

@@ -1,4 +1,4 @@
-//! The steps in `docs/ci.md` and `action.yml`, run as each CI system would run them.
+//! The steps in `docs/guides/ci.md` and `action.yml`, run as each CI system would run them.
 
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ const BASH: &str = "bash --noprofile --norc -eo pipefail";
 
 /// For GitHub Actions, GitLab CI and Atlantis.
 pub fn recipes() -> [String; 3] {
-    blocks("docs/ci.md", "yaml").try_into().unwrap()
+    blocks("docs/guides/ci.md", "yaml").try_into().unwrap()
 }
 
 pub fn yaml(text: &str) -> Value {
@@ -223,7 +223,7 @@ fn the_gitlab_job_shows_the_rule_and_keeps_the_reports_that_write_it() {
 fn the_atlantis_comment_shows_the_rule_and_holds_the_reports_that_write_it() {
     let workflow = &yaml(&recipes()[2])["workflows"]["tfbrace"];
     let mut project = checkout();
-    add_program(&project, "with-triage", &blocks("docs/ci.md", "sh")[0]);
+    add_program(&project, "with-triage", &blocks("docs/guides/ci.md", "sh")[0]);
     project.set_env("WORKSPACE", "default");
     project.set_env("PLANFILE", project.dir.join("default.tfplan"));
     let stage = |name: &str| {
@@ -252,7 +252,7 @@ fn each_recipe_finds_the_crash_in_a_pull_requests_plan() {
     {
         let mut project = checkout();
         project.init();
-        add_program(&project, "with-triage", &blocks("docs/ci.md", "sh")[0]);
+        add_program(&project, "with-triage", &blocks("docs/guides/ci.md", "sh")[0]);
         project.set_env("TFBRACE_CRASH_DIR", project.dir.join("crashes"));
         project.set_env("PLANFILE", project.dir.join("default.tfplan"));
         let mut plan = shell(&project, BASH, script).explained_a_crash();

@@ -85,7 +85,7 @@ fn the_action_and_the_workflow_pass_actionlint() {
         json!({"on": {"workflow_call": {"inputs": action["inputs"]}}, "jobs": {"steps": job}});
     scratch.write(".github/workflows/steps.yml", serde_yaml_ng::to_string(&steps).unwrap());
 
-    scratch.write("with-triage", &crate::blocks("docs/ci.md", "sh")[0]);
+    scratch.write("with-triage", &crate::blocks("docs/guides/ci.md", "sh")[0]);
     run(&scratch, &tool("shellcheck"), &["with-triage"]).passed();
     let shellcheck = format!("-shellcheck={}", tool("shellcheck").display());
     run(&scratch, &conda_program("actionlint", "1.7.12", "actionlint"), &[&shellcheck]).passed();

@@ -1,7 +1,8 @@
 //! Keeps a panic to its own call, and reads what a crash would lose.
 //!
 //! A few branches in the memory of tfbrace's own child are pointed at a short stub, which asks
-//! tfbrace before Go ends the process. `docs/containment.md` has the whole account. In use:
+//! tfbrace before Go ends the process. `docs/how-it-works/containment.md` has the whole account.
+//! In use:
 //!
 //! 1. Make a [`Channel`] and attach it to the provider's command.
 //! 2. After the handshake, arm it. If that fails, the child runs as stock.
