@@ -37,6 +37,8 @@ mod value;
 
 mod cache;
 
+mod cryptography;
+
 mod platform;
 
 mod environment;

@@ -14,7 +14,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -94,6 +93,9 @@ fn start_logging() {
         let lines = tracing_subscriber::fmt::layer()
             .with_writer(std::io::stderr)
             .log_internal_errors(false);
-        tracing_subscriber::registry().with(own).with(EnvFilter::new(filter)).with(lines).init();
+        match filter.parse::<Targets>() {
+            Ok(wanted) => tracing_subscriber::registry().with(own).with(wanted).with(lines).init(),
+            Err(error) => say(format_args!("TFBRACE_LOG is ignored: {error}. Try `debug`")),
+        }
     }
 }

@@ -12,6 +12,7 @@ use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, SignatureScheme};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
+use crate::cryptography;
 use crate::platform::Connection;
 
 const HOST: &str = "localhost";
@@ -86,24 +87,11 @@ struct Pin {
 
 impl Pin {
     fn to(certificate: CertificateDer<'static>) -> Arc<Self> {
-        Arc::new(Self { certificate, provider: cryptography().into() })
+        Arc::new(Self { certificate, provider: cryptography::provider() })
     }
 
     fn check(&self, shown: &CertificateDer<'_>) -> Result<(), rustls::Error> {
         (*shown == self.certificate).then_some(()).ok_or(CertificateError::UnknownIssuer.into())
-    }
-}
-
-/// Only aws-lc can check go-plugin's P-521 signatures. It takes 25 ms to seed its random numbers,
-/// so ring does all the rest.
-#[allow(deprecated, reason = "a local socket needs no post-quantum key exchange")]
-fn cryptography() -> CryptoProvider {
-    let checks = crypto::aws_lc_rs::default_provider().signature_verification_algorithms;
-    CryptoProvider {
-        signature_verification_algorithms: checks,
-        // ring would start with P-384, which takes milliseconds.
-        kx_groups: vec![crypto::ring::kx_group::X25519, crypto::ring::kx_group::SECP256R1],
-        ..crypto::ring::default_provider()
     }
 }
 

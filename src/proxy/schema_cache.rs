@@ -2,8 +2,8 @@
 
 use std::ffi::OsStr;
 
-use aws_lc_rs::digest::{Context, SHA256};
 use bytes::Bytes;
+use ring::digest::{Context, SHA256};
 
 use crate::cache::Cache;
 use crate::environment::Environment;

@@ -4,8 +4,8 @@
 
 use std::sync::LazyLock;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use regex::Regex;
+use ring::digest::{SHA256, digest};
 
 use super::class::RUNTIME_ERROR;
 use super::{Class, Frame, Trace};

@@ -71,7 +71,8 @@ impl Api {
     pub fn with_tls(&self) -> (Self, String) {
         let signed = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = signed.signing_key.serialize_der().try_into().unwrap();
-        let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        #[allow(deprecated, reason = "it lacks only post-quantum algorithms")]
+        let crypto = Arc::new(rustls::crypto::ring::default_provider());
         let config = rustls::ServerConfig::builder_with_provider(crypto);
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = config.with_single_cert(vec![signed.cert.der().clone()], key).unwrap();

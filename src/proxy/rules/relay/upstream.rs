@@ -29,6 +29,7 @@ pub fn resolve(
         .filter(|url| ["http", "https"].contains(&url.scheme()))
         .ok_or("The endpoint is not an http or https URL.")?;
 
+    crate::cryptography::make_default();
     // The provider decides what to follow and what to repeat.
     let mut client = Client::builder()
         .redirect(reqwest::redirect::Policy::none())
