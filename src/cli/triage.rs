@@ -86,8 +86,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .with_context(|| format!("the reports cannot be copied to {}", folder.display()))?;
     }
     if let Some(fingerprint) = &args.bug_report {
-        let report = triage::bug_report(find(&triage, fingerprint)?);
-        print(|out| out.write_all(report.as_bytes()))?;
+        let group = find(&triage, fingerprint)?;
+        print(|out| out.write_all(triage::bug_report(group).as_bytes()))?;
+        if group.details.has_raw_message {
+            say(
+                "hint: the panic's message is left out, because in a raw log it may hold a secret. \
+                 Read it there, and add it if it holds none.",
+            );
+        }
         return Ok(ExitCode::from(if triage.problems.is_empty() { 0 } else { 2 }));
     }
     if let Some(reason) = &args.reason {

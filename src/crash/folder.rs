@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Report;
+use super::root_module::{TERRAGRUNT_CACHE, outside_terragrunt_cache};
 use crate::environment::Environment;
 
 /// Past this, the oldest reports of the most frequent crash make room.
@@ -40,7 +41,7 @@ impl Folder {
     /// The folder for a CLI that works in `root_module`.
     pub fn locate(environment: &Environment, root_module: &Path) -> Self {
         let chosen = environment.get("TFBRACE_CRASH_DIR").map(Path::new);
-        let home = super::root_module::outside_terragrunt_cache(root_module);
+        let home = outside_terragrunt_cache(root_module);
         Self(home.join(chosen.unwrap_or(Path::new(Self::DEFAULT))))
     }
 
@@ -57,7 +58,7 @@ impl Folder {
         }
         let walk =
             walkdir::WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(|entry| {
-                let is_packed = [".git", ".terraform", ".terragrunt-cache"]
+                let is_packed = [".git", ".terraform", TERRAGRUNT_CACHE]
                     .map(OsStr::new)
                     .contains(&entry.file_name());
                 entry.depth() == 0 || !is_packed && !entry.file_type().is_file()

@@ -8,14 +8,18 @@ use regex::Regex;
 
 use crate::environment::Environment;
 
-/// Terragrunt works in a copy of the module, which it may delete at any time.
+/// Where terragrunt copies a module to work in it. It may delete the copy at any time.
+pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
+const REPOSITORY_MARKS: [&str; 3] = [".git", ".hg", ".jj"];
+
+/// The user's own directory: for terragrunt's copy, the unit that holds the cache.
 pub fn outside_terragrunt_cache(root_module: &Path) -> PathBuf {
-    root_module.iter().take_while(|name| *name != ".terragrunt-cache").collect()
+    root_module.iter().take_while(|name| *name != TERRAGRUNT_CACHE).collect()
 }
 
-/// The top folder of the git checkout that holds `folder`.
+/// The top folder of the checkout that holds `folder`.
 pub fn repository(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
+    folder.ancestors().find(|folder| REPOSITORY_MARKS.iter().any(|mark| folder.join(mark).exists()))
 }
 
 /// The path from the top of the repository, or else the whole path. It names no home folder.

@@ -42,13 +42,15 @@ impl Shape {
         Builder { nodes: 0 }.shape(value, block, 0, false)
     }
 
-    /// Whether there is nothing but nulls, `""` and empty collections in it.
-    pub fn is_blank(&self) -> bool {
-        match self {
-            Self::Null | Self::EmptyString => true,
+    /// Whether `drop_empty` hides an element of this shape.
+    pub fn is_empty_element(&self) -> bool {
+        let is_blank = |shape: &Self| match shape {
             Self::List(items) | Self::Map(items) | Self::Blocks(items) => items.is_empty(),
-            Self::Object(attributes) => attributes.values().all(Self::is_blank),
-            _ => false,
+            shape => matches!(shape, Self::Null | Self::EmptyString),
+        };
+        match self {
+            Self::Object(attributes) => attributes.values().all(is_blank),
+            shape => matches!(shape, Self::Null | Self::EmptyString),
         }
     }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use regex::Regex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-use crate::crash::trace::{Trace, starts_trace};
+use crate::crash::trace::{Trace, starts_log_record, starts_trace, without_log_time};
 use crate::platform;
 use crate::plugin::{Level, ProviderLog, Record};
 
@@ -84,7 +84,7 @@ impl Kept {
         if starts_trace(line) && !self.trace.as_ref().is_some_and(|t| is_live(t) && has_frames(t)) {
             self.trace = Some((String::new(), Instant::now()));
         }
-        let is_log = STAMP.is_match(line) || TAG.is_match(line);
+        let is_log = starts_log_record(line);
         match &mut self.trace {
             Some(trace) if is_live(trace) && (trace.0.is_empty() || !is_log) => {
                 if trace.0.len() < MAX_TRACE {
@@ -109,7 +109,7 @@ impl Kept {
     }
 
     fn note_plain(&mut self, line: &str) {
-        if STAMP.is_match(line) || TAG.is_match(line) {
+        if starts_log_record(line) {
             self.in_debug_record = is_debug(line);
             self.hear(Some(line).filter(|line| !is_debug(line)));
         } else if !line.trim().is_empty() && (!self.in_debug_record || FATAL.is_match(line)) {
@@ -120,7 +120,7 @@ impl Kept {
     /// `None` is a debug record. Whatever came before it did not end the process.
     fn hear(&mut self, line: Option<&str>) {
         self.last_words = line.map(|line| {
-            let line = STAMP.replace(line, "");
+            let line = without_log_time(line);
             (line[..line.floor_char_boundary(MAX_LAST_WORDS)].trim().to_owned(), Instant::now())
         });
     }
@@ -130,12 +130,6 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is a constant, and the tests use it")
 }
 
-/// The time that Go's `log` and the usual libraries put first.
-static STAMP: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?-u:\d{4}[/-]\d\d[/-]\d\d[ T]\d\d:\d\d:\d\d)[0-9.:+Z-]* *"));
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^(?i-u:\[(trace|debug|info|warn|warning|err|error|fatal)\]|[IWEF]\d{4} \d\d:|time=)")
-});
 static DEBUG: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"^[IW][0-9]{4} |^.{0,100}?((?i-u:(\[|level="?)(trace|debug|info|warn))|(?-u:\b(TRACE|DEBUG|INFO|WARN)\b))"#,

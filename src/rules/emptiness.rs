@@ -1,4 +1,4 @@
-//! The three senses in which a value can be empty.
+//! Which values a rule counts as empty.
 
 use crate::value::{Number, Value};
 
@@ -12,24 +12,7 @@ pub(super) fn is_empty_if(value: &Value, unknown_is_unset: bool) -> bool {
     match value.inner() {
         Value::Null => true,
         Value::String(text) => text.is_empty(),
-        Value::Object(attributes) => attributes.values().all(|value| {
-            // A nested block means something by being there, as `allow {}` does.
-            let is_object = matches!(value.inner(), Value::Object(_));
-            (is_blank(value) && !is_object) || (unknown_is_unset && value.is_unknown())
-        }),
-        _ => false,
-    }
-}
-
-/// Null, `""`, or a collection with no elements.
-pub(super) fn is_blank(value: &Value) -> bool {
-    match value.inner() {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::List(items) | Value::Set(items) | Value::Tuple(items) => items.is_empty(),
-        Value::Map(entries) => entries.is_empty(),
-        Value::Object(attributes) => attributes.is_empty(),
-        _ => false,
+        value => value.is_empty_block(|it| unknown_is_unset && it.is_unknown()),
     }
 }
 
@@ -38,6 +21,6 @@ pub(super) fn is_zero(value: &Value) -> bool {
     match value.inner() {
         Value::Bool(flag) => !flag,
         Value::Number(number) => *number == Number::from(0),
-        value => is_blank(value),
+        value => value.is_blank(),
     }
 }

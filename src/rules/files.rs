@@ -7,26 +7,23 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::error::{Mistake, RuleError};
+use crate::crash::root_module::{outside_terragrunt_cache, repository};
 
 pub const FILE_NAME: &str = ".tfbrace.hcl";
 
 const MAX_BYTES: u64 = 1 << 20;
-const REPOSITORY_MARKS: [&str; 3] = [".git", ".hg", ".jj"];
-const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
 /// The user's own directory for the root module in `dir`. Terragrunt runs the CLI in a throwaway
 /// copy, which may be a clone of someone else's repository.
 pub fn home(dir: &Path) -> PathBuf {
-    let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
-    dir.components().take_while(|part| part.as_os_str() != TERRAGRUNT_CACHE).collect()
+    outside_terragrunt_cache(dir.canonicalize().as_deref().unwrap_or(dir))
 }
 
 /// The rule files of the root module in `dir`, nearest first.
 pub fn find_files(dir: &Path) -> Vec<PathBuf> {
     let home = home(dir);
-    let is_root = |dir: &Path| REPOSITORY_MARKS.iter().any(|mark| dir.join(mark).exists());
-    let levels_above = home.ancestors().position(is_root).unwrap_or(0);
-    (home.ancestors().take(levels_above + 1))
+    let top = repository(&home).unwrap_or(&home);
+    (home.ancestors().take_while(|dir| dir.starts_with(top)))
         .map(|dir| dir.join(FILE_NAME))
         // A broken link counts, so that reading it fails and its rules are not silently missed.
         .filter(|file| file.symlink_metadata().is_ok())

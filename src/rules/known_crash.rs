@@ -1,14 +1,12 @@
 //! What the `advice` entries say of one crash.
 
-use std::fmt;
-
 use super::catalog::ProviderRules;
 use super::kinds::Action;
 use super::rule::{Notes, Rule};
 use super::scope::Scope;
+use crate::crash::trace::Trace;
 use crate::protocol::Operation;
 
-/// Its text form is all of it, as paragraphs.
 #[derive(Clone, Debug)]
 pub struct KnownCrash {
     /// What is wrong, in whole sentences. Advice need not say.
@@ -49,22 +47,10 @@ impl KnownCrash {
     }
 }
 
-impl fmt::Display for KnownCrash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cause.iter().try_for_each(|cause| write!(f, "{cause} "))?;
-        f.write_str(&self.steps())
-    }
-}
-
 impl ProviderRules {
-    /// The advice for a crash with this message and these functions in its trace, the user's own
-    /// first. Without a type name, as in a raw log, that of every type is tried.
-    pub fn known_crashes(
-        &self,
-        type_name: Option<&str>,
-        panic: &str,
-        functions: &[&str],
-    ) -> Vec<KnownCrash> {
+    /// The advice for a crash, the user's own first. Without a type name, as in a raw log, that of
+    /// every type is tried.
+    pub fn known_crashes(&self, type_name: Option<&str>, trace: &Trace) -> Vec<KnownCrash> {
         let is_in_scope = |rule: &Rule| {
             type_name.is_none()
                 || rule.scope == Scope::Provider
@@ -73,7 +59,7 @@ impl ProviderRules {
         let mut all = Vec::<KnownCrash>::new();
         for entry in self.iter().filter(|rule| is_in_scope(rule)) {
             let Action::Advice(advice) = &*entry.action else { continue };
-            if !advice.matches_crash(panic, functions) {
+            if !advice.matches_crash(trace) {
                 continue;
             }
             let is_twin =
@@ -112,10 +98,13 @@ fn prevention(guard: &Rule, crash: &Notes) -> Option<Prevention> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::crash::trace::Frame;
     use crate::rules::Rules;
 
     fn known(source: &str, version: Option<&str>, panic: &str, trace: &[&str]) -> Vec<KnownCrash> {
-        Rules::builtin().for_provider(source, version).known_crashes(None, panic, trace)
+        let frame = |name: &&str| Frame { function: (*name).into(), file: "a.go".into(), line: 1 };
+        let trace = Trace { frames: trace.iter().map(frame).collect(), ..Trace::of_message(panic) };
+        Rules::builtin().for_provider(source, version).known_crashes(None, &trace)
     }
 
     #[test]

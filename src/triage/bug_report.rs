@@ -8,13 +8,14 @@ use regex::Regex;
 use super::Group;
 use super::escape::{code, fenced};
 use crate::crash::root_module::without_home;
-use crate::crash::secrets::{MASK, mask_unseen};
-use crate::crash::trace::{Class, Frame};
+use crate::crash::secrets::{MASK, mask_by_form};
+use crate::crash::trace::{Class, Frame, Trace};
 
 /// Markdown to paste into an issue.
 pub fn bug_report(group: &Group) -> String {
     let details = &group.details;
-    let message = masked(&details.trace.message);
+    // A password can be a word, so no masking makes a raw log's message fit to publish.
+    let message = if details.has_raw_message { MASK.into() } else { masked(&details.trace) };
     let mut text = String::from("## Crash");
     if let Some(place) = group.place() {
         _ = write!(text, " in {}", code(&place));
@@ -67,15 +68,17 @@ pub fn bug_report(group: &Group) -> String {
             _ = writeln!(trace, "\t{}:{line}", without_home(file));
         }
     }
-    text.push_str(
-        "\n### Trace\n\nArguments are left out, and quoted strings and URLs are masked.\n\n",
-    );
+    text.push_str("\n### Trace\n\nArguments are left out, and `***` stands for masked text.\n\n");
     text + &fenced("text", &trace)
 }
 
-/// A host's name says whose infrastructure this is, so the whole of a URL goes.
-fn masked(message: &str) -> String {
+/// A report of 0.1.0 masks less than today's do. A host's name says whose infrastructure this is, so
+/// the whole of a URL goes.
+fn masked(trace: &Trace) -> String {
     static URL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"://[^\s"]+"#).expect("the pattern is valid"));
-    URL.replace_all(&mask_unseen(message), format!("://{MASK}")).into_owned()
+    if trace.is_runtime_error() {
+        return trace.message.clone();
+    }
+    URL.replace_all(&mask_by_form(&trace.message), format!("://{MASK}")).into_owned()
 }

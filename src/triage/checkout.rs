@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::group::Group;
-use super::module::{Block, Module, is_configuration, normalised};
+use super::module::{ConfigBlock, Module, is_configuration, normalised};
 use super::occurrence::{ConfigLine, RootModule};
 use super::retry::Run;
 use crate::crash::{Kind, root_module};
@@ -158,7 +158,7 @@ impl Checkout {
 }
 
 /// The blocks in which the crash may have happened.
-fn blocks_of<'a>(group: &Group, failed: &[&str], module: &'a Module) -> Vec<&'a Block> {
+fn blocks_of<'a>(group: &Group, failed: &[&str], module: &'a Module) -> Vec<&'a ConfigBlock> {
     let details = &group.details;
     let mut addresses: Vec<&str> = details.addresses.iter().map(String::as_str).collect();
     let Some((call, type_name)) =
@@ -171,7 +171,8 @@ fn blocks_of<'a>(group: &Group, failed: &[&str], module: &'a Module) -> Vec<&'a 
     };
     let mut blocks: Vec<_> = module.of_type(type_name, call.kind == Kind::Resource).collect();
     let suspect = call.suspects.first().and_then(|suspect| suspect.path.names().next());
-    let has_suspect = |block: &&Block| block.names.iter().any(|name| Some(&**name) == suspect);
+    let has_suspect =
+        |block: &&ConfigBlock| block.names.iter().any(|name| Some(&**name) == suspect);
     if blocks.iter().any(has_suspect) {
         blocks.retain(has_suspect);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::group::Bugs;
 use super::input::Problem;
-use super::occurrence::{Occurrence, RootModule, Source};
+use super::occurrence::{LogPosition, Occurrence, RootModule};
 use super::retry::{Reported, Run};
 use crate::crash::{Folder, Report, root_module};
 use crate::environment::Environment;
@@ -25,7 +25,7 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    pub fn add_report(&mut self, report: Report, source: Source) {
+    pub fn add_report(&mut self, report: Report, source: LogPosition) {
         self.reports.iter_mut().for_each(|all| all.push(report.clone()));
         let stem = Folder::stem_for(&report);
         let file = source.name.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -1,10 +1,14 @@
 //! The crashes of one bug, from every source.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::occurrence::{ConfigLine, Details, Occurrence, Origin, RootModule, Source, Tally};
-use crate::crash::trace::{Frame, Trace};
+use super::count::{count, is_kept};
+use super::occurrence::{
+    ConfigLine, CountedAs, CrashedProgram, Details, LogPosition, Occurrence, RootModule,
+};
+use crate::crash::secrets::mask_by_form;
+use crate::crash::trace::Frame;
 use crate::rules::{Prevention, ProviderRules, Rules};
 
 pub struct Group {
@@ -12,7 +16,7 @@ pub struct Group {
     pub count: usize,
     pub details: Details,
     /// The first occurrence in each file.
-    pub sources: Vec<Source>,
+    pub sources: Vec<LogPosition>,
     /// Why it passes: from the list of known crashes, or because of `is_kept`.
     pub reason: Option<String>,
     /// Each time, a `keep_state` rule let the command go on.
@@ -43,24 +47,27 @@ type Pack = HashMap<(String, Option<String>), ProviderRules>;
 
 /// Occurrences by fingerprint. Each bug keeps one trace, however often it was seen.
 #[derive(Default)]
-pub(super) struct Bugs(BTreeMap<String, Seen>);
+pub(super) struct Bugs(BTreeMap<String, Occurrences>);
 
-struct Seen {
+struct Occurrences {
     details: Details,
-    sources: Vec<Source>,
-    tallies: Vec<Tally>,
+    sources: Vec<LogPosition>,
+    tallies: Vec<CountedAs>,
 }
 
 impl Bugs {
     pub fn add(&mut self, Occurrence { fingerprint, source, details, tally }: Occurrence) {
-        self.insert(fingerprint, Seen { details, sources: vec![source], tallies: vec![tally] });
+        self.insert(
+            fingerprint,
+            Occurrences { details, sources: vec![source], tallies: vec![tally] },
+        );
     }
 
     pub fn merge(&mut self, other: Self) {
         other.0.into_iter().for_each(|(fingerprint, seen)| self.insert(fingerprint, seen));
     }
 
-    fn insert(&mut self, fingerprint: String, more: Seen) {
+    fn insert(&mut self, fingerprint: String, more: Occurrences) {
         if let Some(seen) = self.0.get_mut(&fingerprint) {
             seen.details.absorb(more.details);
             seen.sources.extend(more.sources);
@@ -73,10 +80,13 @@ impl Bugs {
     pub fn into_groups(self) -> Vec<Group> {
         let mut pack = Pack::new();
         let groups = self.0.into_iter().map(|(fingerprint, seen)| {
-            let Seen { mut details, mut sources, tallies } = seen;
+            let Occurrences { mut details, mut sources, tallies } = seen;
             qualify(&mut details.providers);
             sources.dedup_by(|a, b| a.name == b.name);
             let advice = advice(&details, &mut pack);
+            if details.has_raw_message {
+                details.trace.message = mask_by_form(&details.trace.message);
+            }
             drop_vague_root_modules(&mut details.root_modules);
             Group {
                 fingerprint,
@@ -93,49 +103,6 @@ impl Bugs {
         });
         groups.collect()
     }
-}
-
-/// Each report is a crash, and so is each crash in a log that is in no report.
-fn count(tallies: &[Tally]) -> usize {
-    let (mut ids, mut reported) = (HashSet::new(), HashSet::new());
-    let mut stems = HashMap::<&str, usize>::new();
-    for tally in tallies {
-        if let Tally::Report { id, stem, occurrence, .. } = tally
-            && ids.insert(id)
-        {
-            *stems.entry(stem).or_default() += 1;
-            reported.extend(occurrence);
-        }
-    }
-    // A report's name ends in `-2` if there were two in one second. It may have been renamed since.
-    let mut is_reported = |name: &str| {
-        let stem = name.match_indices('-').nth(1).map_or(name, |(end, _)| &name[..end]);
-        stems.get_mut(stem).is_some_and(|left| std::mem::replace(left, left.saturating_sub(1)) > 0)
-    };
-    let (mut count, mut named) = (ids.len(), HashSet::new());
-    for tally in tallies {
-        let Tally::Log(log) = tally else { continue };
-        // The warning of `keep_state` does not name its report.
-        let least = usize::from(!log.is_only_kept() || ids.is_empty());
-        let all = log.occurrences.len().max(log.reports.len()).max(log.announced).max(least);
-        let by_name = log.reports.iter().filter(|&name| !named.insert(name) || is_reported(name));
-        count += all - by_name.count().max(log.occurrences.intersection(&reported).count());
-    }
-    count
-}
-
-/// A debug log in a file of its own lacks the warning, so there a report must vouch for the trace.
-fn is_kept(tallies: &[Tally]) -> bool {
-    let reported = HashSet::from_iter(tallies.iter().filter_map(|tally| match tally {
-        Tally::Report { occurrence, .. } => *occurrence,
-        Tally::Log(_) => None,
-    }));
-    tallies.iter().all(|tally| match tally {
-        Tally::Report { is_kept, .. } => *is_kept,
-        Tally::Log(log) => {
-            !log.has_failed_call && (log.has_kept_state || !log.occurrences.is_disjoint(&reported))
-        }
-    })
 }
 
 /// Files a log's `vault` under a report's `hashicorp/vault`.
@@ -158,8 +125,6 @@ fn drop_vague_root_modules(all: &mut BTreeSet<RootModule>) {
 
 /// The first entry that fits any of the versions seen.
 fn advice(details: &Details, pack: &mut Pack) -> Option<Advice> {
-    let Trace { message, frames, .. } = &details.trace;
-    let functions: Vec<&str> = frames.iter().map(Frame::short_function).collect();
     let mut releases = details.providers.iter().flat_map(|(name, versions)| {
         let unknown = versions.is_empty().then_some(None);
         versions.iter().cloned().map(Some).chain(unknown).map(|version| (name.clone(), version))
@@ -169,7 +134,7 @@ fn advice(details: &Details, pack: &mut Pack) -> Option<Advice> {
         let rules = pack.entry(release).or_insert_with_key(|(name, version)| {
             Rules::builtin().for_provider(name, version.as_deref())
         });
-        let known = rules.known_crashes(None, message, &functions).into_iter().next()?;
+        let known = rules.known_crashes(None, &details.trace).into_iter().next()?;
         Some(Advice {
             upstream: known.notes.upstream,
             fixed_in: known.notes.fixed_in,
@@ -225,10 +190,10 @@ impl Group {
     pub fn program(&self) -> String {
         let names: Vec<&str> = self.details.providers.keys().map(String::as_str).collect();
         match self.details.origin {
-            Origin::Cli => "Terraform or OpenTofu itself".to_owned(),
-            Origin::Unknown => "an unidentified Go program".to_owned(),
-            Origin::Provider if names.is_empty() => "an unidentified provider".to_owned(),
-            Origin::Provider => {
+            CrashedProgram::Cli => "Terraform or OpenTofu itself".to_owned(),
+            CrashedProgram::Unknown => "an unidentified Go program".to_owned(),
+            CrashedProgram::Provider if names.is_empty() => "an unidentified provider".to_owned(),
+            CrashedProgram::Provider => {
                 format!("{} {}", names.join(", "), self.versions().join(", ")).trim_end().to_owned()
             }
         }
@@ -254,10 +219,10 @@ impl Group {
     pub fn note(&self) -> Option<&'static str> {
         let Details { origin, trace, has_trace, is_guarded, is_cut, providers, .. } = &self.details;
         Some(match origin {
-            Origin::Cli => {
+            CrashedProgram::Cli => {
                 "This is a crash of the CLI, not of a provider. Report it to the CLI's maintainers."
             }
-            Origin::Unknown if !has_trace => {
+            CrashedProgram::Unknown if !has_trace => {
                 "The trace is not in this log. Look for it in standard error, or in crash.log."
             }
             _ if *is_cut => {
@@ -280,7 +245,7 @@ impl Group {
             _ if trace.frames.is_empty() => {
                 "The trace was cut short or could not be parsed. See the source for what is left of it."
             }
-            Origin::Provider
+            CrashedProgram::Provider
                 if trace.rpc().is_none() && !trace.frames.iter().any(Frame::is_own) =>
             {
                 "No frame is the provider's own. If the trace was cut short, the whole one has \

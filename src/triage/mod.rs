@@ -3,6 +3,7 @@
 mod address;
 mod bug_report;
 mod checkout;
+mod count;
 mod escape;
 mod findings;
 mod format;

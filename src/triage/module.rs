@@ -10,7 +10,7 @@ use crate::workspace::{outline, small_file};
 const MAX_CALLS: usize = 1000;
 const MAX_DEPTH: usize = 16;
 
-pub(super) struct Block {
+pub(super) struct ConfigBlock {
     /// Such as `module.net.aws_subnet.a`, or `module.net` for the call itself.
     pub address: String,
     /// None for a module call.
@@ -26,7 +26,7 @@ pub(super) struct Block {
 
 #[derive(Default)]
 pub(super) struct Module {
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<ConfigBlock>,
     /// It has JSON files, or calls a module that is not in the checkout.
     pub has_unread_parts: bool,
     calls: usize,
@@ -40,9 +40,9 @@ impl Module {
     }
 
     /// The instance's own block, or else the call of the module that holds it.
-    pub fn block_of(&self, address: &str) -> Option<&Block> {
+    pub fn block_of(&self, address: &str) -> Option<&ConfigBlock> {
         let address = without_keys(address);
-        let holds = |block: &&Block| {
+        let holds = |block: &&ConfigBlock| {
             address
                 .strip_prefix(&block.address)
                 .is_some_and(|it| it.is_empty() || it.starts_with('.'))
@@ -50,9 +50,14 @@ impl Module {
         self.blocks.iter().filter(holds).max_by_key(|block| block.address.len())
     }
 
-    pub fn of_type<'a>(&'a self, name: &str, is_managed: bool) -> impl Iterator<Item = &'a Block> {
-        let fits =
-            move |it: &&Block| it.type_name.as_deref() == Some(name) && it.is_managed == is_managed;
+    pub fn of_type<'a>(
+        &'a self,
+        name: &str,
+        is_managed: bool,
+    ) -> impl Iterator<Item = &'a ConfigBlock> {
+        let fits = move |it: &&ConfigBlock| {
+            it.type_name.as_deref() == Some(name) && it.is_managed == is_managed
+        };
         self.blocks.iter().filter(fits)
     }
 
@@ -111,7 +116,7 @@ impl Module {
             }
             let (type_name, is_managed) =
                 (type_name.map(str::to_owned), item.names[0] == "resource");
-            self.blocks.push(Block {
+            self.blocks.push(ConfigBlock {
                 address,
                 type_name,
                 is_managed,

@@ -10,7 +10,7 @@ use crate::crash::trace::{Class, Frame, Trace};
 use crate::crash::{Call, Program, Report, Role};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Source {
+pub struct LogPosition {
     /// A path, with `!/` before the name of a file within an archive.
     pub name: Arc<str>,
     pub line: u64,
@@ -33,7 +33,7 @@ pub struct ConfigLine {
 /// Whose crash it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum CrashedProgram {
     Provider,
     /// Terraform or OpenTofu.
     Cli,
@@ -44,10 +44,12 @@ pub enum Origin {
 /// What is known of a bug. Details from several sources add up.
 #[derive(Clone, Debug)]
 pub struct Details {
-    pub origin: Origin,
-    /// The fullest one, with its message masked. With no trace, only the message and perhaps the
-    /// top frame are known.
+    pub origin: CrashedProgram,
+    /// The fullest one. With no trace, only the message and perhaps the top frame are known.
     pub trace: Trace,
+    /// The message is the program's own text from a raw log, and so may hold a secret. It is
+    /// masked when its group is made.
+    pub has_raw_message: bool,
     pub has_trace: bool,
     /// tfbrace saw it happen.
     pub is_guarded: bool,
@@ -70,13 +72,13 @@ pub struct Details {
 
 pub(super) struct Occurrence {
     pub fingerprint: String,
-    pub source: Source,
+    pub source: LogPosition,
     pub details: Details,
-    pub tally: Tally,
+    pub tally: CountedAs,
 }
 
 /// What tells a bug's crashes from each other, so that each is counted once.
-pub(super) enum Tally {
+pub(super) enum CountedAs {
     Report { id: String, stem: String, occurrence: Option<u64>, is_kept: bool },
     Log(LogTally),
 }
@@ -112,11 +114,12 @@ impl RootModule {
 }
 
 impl Details {
-    pub(super) fn new(origin: Origin, trace: Trace) -> Self {
+    pub(super) fn new(origin: CrashedProgram, trace: Trace) -> Self {
         Self {
             origin,
             rpcs: trace.rpc().map(str::to_owned).into_iter().collect(),
             trace,
+            has_raw_message: false,
             has_trace: true,
             is_guarded: false,
             is_cut: false,
@@ -133,7 +136,7 @@ impl Details {
 
     pub(super) fn without_trace(class: Class, message: String, top: Option<Frame>) -> Self {
         let trace = Trace { class, message, frames: top.into_iter().collect(), occurrence: None };
-        Self { has_trace: false, ..Self::new(Origin::Provider, trace) }
+        Self { has_trace: false, ..Self::new(CrashedProgram::Provider, trace) }
     }
 
     pub(super) fn add_provider(&mut self, name: &str, version: Option<&str>) {
@@ -169,6 +172,7 @@ impl Details {
         };
         if fullness(&other) > fullness(self) {
             (self.trace, self.has_trace) = (other.trace, other.has_trace);
+            self.has_raw_message = other.has_raw_message;
         }
         self.origin = self.origin.min(other.origin);
         self.is_guarded |= other.is_guarded;
@@ -193,13 +197,13 @@ fn extend_within_limit<T: Ord>(set: &mut BTreeSet<T>, more: BTreeSet<T>) {
 impl Occurrence {
     pub fn of_report(
         report: Report,
-        source: Source,
+        source: LogPosition,
         root: Option<RootModule>,
         id: String,
         stem: String,
     ) -> Self {
         let mut details = match &report.trace {
-            Some(trace) => Details::new(Origin::Provider, trace.clone()),
+            Some(trace) => Details::new(CrashedProgram::Provider, trace.clone()),
             None => {
                 let exit = report.exit.as_ref();
                 let words = exit.map(|exit| exit.fatal_line.as_ref().unwrap_or(&exit.status));
@@ -226,7 +230,7 @@ impl Occurrence {
             && !report.calls.iter().any(is_lost_change);
         details.cli = report.cli;
         details.is_guarded = true;
-        let tally = Tally::Report { id, stem, occurrence: details.trace.occurrence, is_kept };
+        let tally = CountedAs::Report { id, stem, occurrence: details.trace.occurrence, is_kept };
         Self { fingerprint: report.fingerprint, source, details, tally }
     }
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::address::{import_block, mode, resource_type};
-use super::occurrence::{RootModule, Source};
+use super::occurrence::{LogPosition, RootModule};
 use crate::crash::{Call, Kind, Outcome, Report, Role};
 use crate::protocol::Operation;
 
 /// One `plan` or `apply` in a log, or the reports of one root module that no log accounts for.
 pub struct Run {
-    pub source: Source,
+    pub source: LogPosition,
     pub root_module: Option<RootModule>,
     pub resources: Vec<Resource>,
     /// False if the log does not show what became of every change.
@@ -185,7 +185,7 @@ impl Resource {
 }
 
 impl Run {
-    pub(super) fn new(source: Source, root_module: Option<RootModule>) -> Self {
+    pub(super) fn new(source: LogPosition, root_module: Option<RootModule>) -> Self {
         Self {
             source,
             root_module,
@@ -196,7 +196,11 @@ impl Run {
         }
     }
 
-    pub(super) fn of_report(report: &Report, source: Source, root: Option<RootModule>) -> Self {
+    pub(super) fn of_report(
+        report: &Report,
+        source: LogPosition,
+        root: Option<RootModule>,
+    ) -> Self {
         let resources = report.calls.iter().filter_map(|call| Resource::of_call(report, call));
         Self { resources: resources.collect(), ..Self::new(source, root) }
     }

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
 use super::findings::Findings;
-use super::occurrence::Source;
+use super::occurrence::LogPosition;
 use super::{Input, Problem, log};
 use crate::crash::{Report, ReportError};
 
@@ -239,7 +239,7 @@ impl Unpacker<'_> {
             rest = &rest[end..];
         }
         for report in reports {
-            self.findings.add_report(report, Source { name: name.into(), line: 1 });
+            self.findings.add_report(report, LogPosition { name: name.into(), line: 1 });
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Schemas, values and paths, and the two encodings of a value.
 
+mod emptiness;
 mod error;
 pub mod json;
 pub mod msgpack;

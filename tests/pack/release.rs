@@ -67,9 +67,8 @@ impl Release {
         project.tfbrace("triage crash.log").says("https://github.com/");
 
         let trace = Trace::parse(&crash.text()).unwrap();
-        let functions: Vec<_> = trace.frames.iter().map(|frame| frame.short_function()).collect();
         let pack = Rules::builtin().for_provider(self.source, Some(self.version));
-        let known = pack.known_crashes(None, &trace.message, &functions).remove(0);
+        let known = pack.known_crashes(None, &trace).remove(0);
         assert!(known.prevention.is_some(), "the advice and its rule differ in `upstream`");
         assert!(!known.is_before_api(Operation::Create) || writes(&project).is_empty());
     }

@@ -149,3 +149,15 @@ fn reports_are_copied_once_and_logs_never() {
         assert_eq!(listed, "out:\n3f9a1c07b2de-20270101T101112.json\n");
     }
 }
+
+#[test]
+fn an_unquoted_secret_in_a_raw_log_reaches_no_format() {
+    let log = crashed_apply(&trace("renewing s.Zx81kQ for swordfish failed", "renew", 7));
+    let scratch = Scratch::with("a.log", &log);
+    for format in ["text", "json", "markdown", "sarif", "junit", "github"] {
+        let printed = scratch.triage(&format!("a.log --format {format}")).failed();
+        printed.says("renewing *** for").never_says("Zx81kQ");
+    }
+    let report = scratch.triage(&format!("a.log --bug-report {}", group_of(&log)["fingerprint"]));
+    report.passed().says("message is left out").never_says("Zx81kQ").never_says("swordfish");
+}

@@ -3,6 +3,7 @@
 mod module;
 mod review;
 mod terminal;
+mod words;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 
 use self::module::{Module, directory_of};
-use self::review::{Changes, Consent, Review};
+use self::review::{AcceptedChanges, Consent, Review};
 use self::terminal::remark;
 pub(super) use self::terminal::say;
 use crate::crash::secrets::printable;
@@ -60,7 +61,7 @@ pub fn run(Args { paths, mut consent, dry_run, chdir }: Args) -> anyhow::Result<
         let dir = directory_of(report, &workspace).filter(|dir| dir.starts_with(&here));
         by_module.entry(dir.unwrap_or_else(|| here.clone())).or_default().push(report);
     }
-    let (mut changes, mut reminders) = (Changes::new(), Vec::new());
+    let (mut changes, mut reminders) = (AcceptedChanges::new(), Vec::new());
     for (dir, reports) in &by_module {
         let module = Module::at(dir)?;
         for report in fix::distinct(reports) {
@@ -110,7 +111,7 @@ fn read(paths: &[PathBuf], workspace: &Workspace) -> anyhow::Result<(Vec<Report>
     Ok((saved.into_iter().map(|saved| saved.report).collect(), Vec::new()))
 }
 
-fn write(changes: &Changes, is_dry_run: bool, here: &Path) -> anyhow::Result<()> {
+fn write(changes: &AcceptedChanges, is_dry_run: bool, here: &Path) -> anyhow::Result<()> {
     let rules = |count| format!("{count} rule{}", if count == 1 { "" } else { "s" });
     let (wrote, removed, next) = match is_dry_run {
         true => ("Would write", "Would remove", ""),

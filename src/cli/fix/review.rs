@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use super::module::Module;
 use super::terminal::{ask, confirm, indent, remark};
-use crate::crash::{Proof, Reach, Report, Shape, Suspect, advice, list_causes};
-use crate::rules::fix::{Basis, FileChange, Finding, Lead, Proposal, Remedy, VersionLimit};
+use super::words::{cause, effect, introduce, needs_no_rule};
+use crate::crash::{Proof, Reach, Report, list_causes};
+use crate::rules::fix::{Basis, FileChange, Finding, Possibility, Proposal, Remedy, VersionLimit};
 use crate::rules::parse_version;
 
 /// What the user has agreed to beforehand.
@@ -26,12 +27,12 @@ pub struct Consent {
 }
 
 /// What has been accepted, by rule file.
-pub type Changes = BTreeMap<PathBuf, FileChange>;
+pub type AcceptedChanges = BTreeMap<PathBuf, FileChange>;
 
 pub struct Review<'a> {
     pub module: &'a Module,
     pub consent: &'a Consent,
-    pub changes: &'a mut Changes,
+    pub changes: &'a mut AcceptedChanges,
 }
 
 const CHOOSE: &str = "Run `tfbrace fix` without --yes to choose it.";
@@ -84,14 +85,15 @@ impl Review<'_> {
         introduce(&finding);
 
         let mut is_settled = false;
-        for lead in &finding.cures {
-            is_settled |= self.lead(lead, finding.cures.len() == 1)?;
+        for possibility in &finding.cures {
+            is_settled |= self.possibility(possibility, finding.cures.len() == 1)?;
         }
         // Only the next run tells whether a guess is right. If it is, `keep_state` never acts.
-        let is_guess = finding.cures.iter().any(|lead| matches!(lead.basis, Basis::Suspect(..)));
+        let is_guess =
+            finding.cures.iter().any(|possibility| matches!(possibility.basis, Basis::Suspect(..)));
         if !is_settled || (is_guess && self.consent.allow_stale) {
-            for lead in &finding.stopgaps {
-                self.lead(lead, true)?;
+            for possibility in &finding.stopgaps {
+                self.possibility(possibility, true)?;
             }
         }
         Ok(())
@@ -102,7 +104,7 @@ impl Review<'_> {
         let Some(call) = finding.report.accused().next() else { return Ok(()) };
         let subject = call.type_name.as_deref().unwrap_or_default();
         remark(&format!("Cause: in {subject}, {}.", list_causes(&call.suspects)));
-        let why_none = finding.cures.iter().find_map(|lead| match &lead.remedy {
+        let why_none = finding.cures.iter().find_map(|possibility| match &possibility.remedy {
             Remedy::None(why) => Some(&**why),
             _ => None,
         });
@@ -111,13 +113,13 @@ impl Review<'_> {
             return Ok(());
         }
         let mut new = Vec::new();
-        for lead in &finding.cures {
-            match &lead.remedy {
+        for possibility in &finding.cures {
+            match &possibility.remedy {
                 Remedy::Propose(proposal) if !self.has_accepted(proposal) => {
-                    new.push((lead, proposal))
+                    new.push((possibility, proposal))
                 }
                 Remedy::Propose(_) => remark("A rule above covers it."),
-                _ => _ = self.remedy(lead, true)?,
+                _ => _ = self.remedy(possibility, true)?,
             }
         }
         if new.is_empty() {
@@ -129,7 +131,8 @@ impl Review<'_> {
             if proof.reach == Reach::End { "" } else { " What the API makes of it was not tried." };
         remark(&format!("In a rehearsal with it, the change {}.{untried}", proof.reach.words()));
 
-        let doubt = new.iter().any(|(lead, _)| lacks_key(lead.basis)).then_some(CHOOSE);
+        let doubt =
+            new.iter().any(|(possibility, _)| lacks_key(possibility.basis)).then_some(CHOOSE);
         let risk = match new.iter().any(|(_, proposal)| proposal.leaves_empty()) {
             true => Some(&EMPTY_LIST),
             false => proof.hides_meaningful_block.then_some(&HIDDEN_BLOCK),
@@ -175,18 +178,20 @@ impl Review<'_> {
     }
 
     /// Returns whether the crash should now be gone.
-    fn lead(&mut self, lead: &Lead<'_>, is_certain: bool) -> io::Result<bool> {
-        remark(&cause(lead.basis));
-        self.remedy(lead, is_certain)
+    fn possibility(&mut self, possibility: &Possibility<'_>, is_certain: bool) -> io::Result<bool> {
+        remark(&cause(possibility.basis));
+        self.remedy(possibility, is_certain)
     }
 
-    fn remedy(&mut self, lead: &Lead<'_>, is_certain: bool) -> io::Result<bool> {
-        let (text, is_settled) = match &lead.remedy {
+    fn remedy(&mut self, possibility: &Possibility<'_>, is_certain: bool) -> io::Result<bool> {
+        let (text, is_settled) = match &possibility.remedy {
             Remedy::Covered(rule) => (format!("{rule} covers it already."), false),
             Remedy::FixedIn(fix) => (needs_no_rule(fix), true),
             Remedy::None(why) => (format!("No rule is proposed. {why}"), false),
-            Remedy::Lift(limit) => return self.lift(limit, lead.basis),
-            Remedy::Propose(proposal) => return self.propose(proposal, lead.basis, is_certain),
+            Remedy::Lift(limit) => return self.lift(limit, possibility.basis),
+            Remedy::Propose(proposal) => {
+                return self.propose(proposal, possibility.basis, is_certain);
+            }
         };
         remark(&text);
         Ok(is_settled)
@@ -251,80 +256,4 @@ fn lacks_key(basis: Basis<'_>) -> bool {
         );
     }
     lacks_key
-}
-
-fn needs_no_rule(fix: &str) -> String {
-    format!("The crash was fixed in {fix}, so it needs no rule.")
-}
-
-fn introduce(finding: &Finding<'_>) {
-    for known in &finding.known {
-        let cause = known.cause.iter().map(|cause| format!("Known cause: {cause}\n"));
-        remark(&format!("{}{}\n{}", cause.collect::<String>(), known.next, known.notes.lines()));
-    }
-    if finding.cures.len() > 1 {
-        remark("The evidence does not tell these causes apart.");
-    } else if finding.cures.is_empty() && finding.known.is_empty() {
-        remark("Nothing in the request points to a cause, so no edit is proposed.");
-        finding.report.trace.iter().for_each(|trace| remark(&advice(trace, None)));
-    }
-    if finding.report.accused().any(|call| call.follows_import) {
-        remark(
-            "It came in the read that completes an import, where there is no prior state to keep.",
-        );
-    }
-}
-
-fn cause(basis: Basis<'_>) -> String {
-    let subject = basis.call().and_then(|call| call.type_name.as_deref());
-    let subject = subject.filter(|name| !name.is_empty()).unwrap_or("the provider block");
-    let suspect = match basis {
-        Basis::Suspect(_, suspect) => suspect,
-        Basis::Advice => return "The advice holds a rule for it.".into(),
-        Basis::EarlierRule { .. } => return "A rule of yours may have prevented it before.".into(),
-        Basis::Race(_) => {
-            return format!("Likely cause: calls for {subject} raced inside the provider.");
-        }
-        Basis::Refresh(_) => {
-            return format!("While the refresh of {subject} crashes, it blocks every plan.");
-        }
-    };
-    // Only a cure that costs nothing is the better one.
-    let opening = match suspect.is_droppable() {
-        true => "The better cure is in the configuration",
-        false => "To avoid it",
-    };
-    let cure = suspect.cure().map(|cure| format!("\n{opening}: {cure}."));
-    let place = if suspect.in_provider { String::new() } else { format!("in {subject}, ") };
-    format!("Likely cause: {place}{suspect}.{}", cure.unwrap_or_default())
-}
-
-/// Advice says itself what its rule does.
-fn effect(basis: Basis<'_>) -> Option<String> {
-    match basis {
-        Basis::Suspect(_, suspect) => Some(before_and_after(suspect)),
-        Basis::Race(_) => Some("The provider then receives the same calls, one at a time.".into()),
-        Basis::Refresh(_) => {
-            Some("When a refresh hits this crash, the prior state then stands.".into())
-        }
-        Basis::Advice | Basis::EarlierRule { .. } => None,
-    }
-}
-
-fn before_and_after(suspect: &Suspect) -> String {
-    let name = suspect.path.names().last().unwrap_or_default();
-    let (before, after) = match &suspect.within {
-        Some(all @ Shape::List(items)) => {
-            let kept = items.iter().filter(|item| !item.is_blank()).cloned().collect();
-            (all.to_string(), Shape::List(kept).to_string())
-        }
-        _ => ("[…, null]".to_owned(), "[…]".to_owned()),
-    };
-    let mut text =
-        format!("The provider receives\n  before: {name} = {before}\n  after:  {name} = {after}");
-    if suspect.empties_block {
-        text +=
-            "\nThe block around it is then empty. If the provider crashes on that, run this again.";
-    }
-    text
 }

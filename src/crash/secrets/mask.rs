@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::constants::{self, Match};
-use super::memory::Values;
-use super::{MASK, type_names};
+use super::memory::SeenValues;
+use super::text::MASK;
+use super::type_names;
 use crate::crash::trace::{Class, Trace};
 use crate::value::Name;
 
@@ -21,6 +22,11 @@ static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?s)^(?:[:,;]?\s+)?{value}(?:[:,;]?\s+)?$")).expect("a valid pattern")
 });
 
+static BEFORE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:["'`=]|\w:|\w +[(\[{<]?|(?i:password|passphrase|secret): +)$"#)
+        .expect("a valid pattern")
+});
+
 pub struct Knowledge<'a> {
     /// String constants of the executable.
     pub constants: Vec<&'a str>,
@@ -31,10 +37,10 @@ pub struct Knowledge<'a> {
     /// What rules look for in a message.
     pub sought: BTreeSet<String>,
     /// What crossed the wire.
-    pub values: Values,
+    pub values: SeenValues,
 }
 
-struct Message<'a> {
+struct Masking<'a> {
     text: &'a str,
     known: &'a Knowledge<'a>,
     /// For each byte.
@@ -47,7 +53,7 @@ pub fn mask(text: &str, known: &Knowledge<'_>) -> String {
     // A message has lost the space that a constant had before an empty value.
     let text = &format!("{text} ");
     let is_shown = vec![false; text.len()];
-    let mut message = Message { text, known, is_shown, type_starts: BTreeSet::new() };
+    let mut message = Masking { text, known, is_shown, type_starts: BTreeSet::new() };
     message.show_runtime_wording();
     message.show_constants();
     message.show_types();
@@ -67,7 +73,7 @@ fn runtime_error(text: &str) -> Option<Trace> {
         .filter(|error| error.is_runtime_error() && text.starts_with(&error.message))
 }
 
-impl Message<'_> {
+impl Masking<'_> {
     fn show(&mut self, range: Range<usize>) {
         self.is_shown[range].fill(true);
     }
@@ -96,12 +102,20 @@ impl Message<'_> {
         for found in constants::matches(self.text, &self.known.constants) {
             let texts = Vec::from_iter(found.pieces.iter().map(|it| &self.text[it.clone()]));
             if (!found.is_short() || self.stands_apart(&found))
+                && !self.stands_as_value(&found)
                 && !self.known.values.has_one_with(&texts)
             {
                 found.pieces.into_iter().for_each(|piece| self.show(piece));
                 self.type_starts.extend(found.type_starts);
             }
         }
+    }
+
+    /// Whether the match is in the place of a value, as in `bad key "%s"` or `bad key %s`. A secret
+    /// may equal a constant. Go's errors wrap each other after a colon, so a constant there is one.
+    fn stands_as_value(&self, found: &Match) -> bool {
+        let (before, own) = self.text.split_at(found.pieces[0].start);
+        own.starts_with(char::is_alphanumeric) && BEFORE_VALUE.is_match(before)
     }
 
     /// Whether the match is more than some words amid unknown ones, as `not found` is in `lost but

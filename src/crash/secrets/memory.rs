@@ -12,14 +12,14 @@ const GENERATION_BYTES: usize = 1 << 20;
 const GENERATION_ENTRIES: usize = 28_000;
 
 #[derive(Default)]
-pub struct Memory {
+pub struct ValueStore {
     older: Vec<u8>,
     newer: Vec<u8>,
     /// The hashes of the entries in `newer`.
     seen: HashSet<u64>,
 }
 
-impl Memory {
+impl ValueStore {
     pub fn add(&mut self, entry: &[u8]) {
         let entry = &entry[..entry.len().min(GENERATION_BYTES / 2)];
         let hash = self.seen.hasher().hash_one(entry);
@@ -63,10 +63,10 @@ fn ends_run(byte: &u8) -> bool {
 }
 
 /// What was remembered at one moment. Letter case does not count.
-pub struct Values(Vec<u8>);
+pub struct SeenValues(Vec<u8>);
 
-impl Values {
-    pub fn of(memories: &[&Memory]) -> Self {
+impl SeenValues {
+    pub fn of(memories: &[&ValueStore]) -> Self {
         let parts = memories.iter().flat_map(|memory| [&memory.older[..], &memory.newer]);
         Self(Vec::from_iter(parts).concat().to_ascii_lowercase())
     }

@@ -6,9 +6,10 @@
 mod constants;
 mod mask;
 mod memory;
-mod patterns;
+mod raw_log;
 #[cfg(test)]
 mod tests;
+mod text;
 mod type_names;
 
 use std::collections::BTreeSet;
@@ -16,15 +17,13 @@ use std::collections::BTreeSet;
 use parking_lot::Mutex;
 
 use self::mask::Knowledge;
-use self::memory::Memory;
-pub use self::patterns::{mask_unseen, printable};
+use self::memory::ValueStore;
+pub use self::raw_log::mask_by_form;
+pub use self::text::{MASK, printable};
 use super::request::Request;
 use crate::environment::Environment;
 use crate::golang::Executable;
 use crate::value::{Name, Type, Value};
-
-/// What stands where something was masked.
-pub const MASK: &str = "***";
 
 /// The values that could be mistaken for the provider's own text. It has no `Debug`, and its size
 /// is bounded.
@@ -33,8 +32,8 @@ pub struct Secrets(Mutex<Remembered>);
 
 #[derive(Default)]
 struct Remembered {
-    environment: Memory,
-    recent: Memory,
+    environment: ValueStore,
+    recent: ValueStore,
     /// The names in the schemas of the calls that crashed.
     names: BTreeSet<Name>,
     /// What rules look for in a message.
@@ -75,7 +74,7 @@ impl Secrets {
 
     /// Makes a panic's message or a fatal line fit to print and to store.
     pub fn mask(&self, text: &str, executable: Option<&Executable>) -> String {
-        let text = patterns::shortened(text);
+        let text = self::text::shortened(text);
         let executable = executable.filter(|_| !mask::is_all_runtime_wording(text));
         let constants = executable.map(|it| it.string_constants(constants::may_start_in(text)));
         let types = executable.map(|it| it.types_among(&type_names::qualified_names(text)));
@@ -90,14 +89,14 @@ impl Secrets {
     ) -> String {
         let (values, names, sought) = {
             let Remembered { environment, recent, names, sought } = &*self.0.lock();
-            (memory::Values::of(&[environment, recent]), names.clone(), sought.clone())
+            (memory::SeenValues::of(&[environment, recent]), names.clone(), sought.clone())
         };
         let (constants, types) = (constants.into_iter().collect(), types.into_iter().collect());
         printable(&mask::mask(text, &Knowledge { constants, types, names, sought, values }))
     }
 }
 
-fn add_value(memory: &mut Memory, value: &Value) {
+fn add_value(memory: &mut ValueStore, value: &Value) {
     match value {
         Value::Null | Value::Unknown(_) | Value::Bool(_) | Value::Number(_) => {}
         Value::String(text) => memory.add(text.as_bytes()),

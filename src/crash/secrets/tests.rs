@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 
-use super::{Secrets, mask_unseen};
+use super::{Secrets, mask_by_form};
 use crate::crash::Request;
 use crate::value::testing::seeded;
 use crate::value::{Block, Field, Schema, Type, Value, msgpack};
@@ -21,6 +21,8 @@ const CONSTANTS: &[&str] = &[
     "%s: cannot be read",
     "can't create a value of type %s, required attribute %q not set",
     "recovered from: %v",
+    "the server has gone away",
+    "no such passphrase: %s",
 ];
 
 fn masked(secrets: &Secrets, message: &str) -> String {
@@ -161,10 +163,56 @@ fn memory_is_bounded_and_keeps_neither_repeats_nor_single_words() {
 }
 
 #[test]
-fn a_logs_message_is_masked_by_its_form() {
-    let message = "GET https://me:pw@example.com/v1?sig=abc \u{1b}[2Jfailed";
-    assert_eq!(mask_unseen(message), "GET https://***@example.com/v1?*** [2Jfailed");
-    assert_eq!(mask_unseen(r#"can't use "a \"b\"" or 'c'"#), r#"can't use "***" or '***'"#);
+fn a_secret_that_equals_a_constant_is_masked_in_the_place_of_a_value() {
+    for secret in ["not found", "the server has gone away"] {
+        for form in [
+            "login failed for @: not found",
+            "login failed for \"@\": not found",
+            "unexpected reply: '@'",
+            "cannot use @",
+            "no such passphrase: @",
+        ] {
+            let message = form.replace('@', secret);
+            assert_eq!(masked(&Secrets::default(), &message), form.replace('@', "***"));
+        }
+        for message in [format!("cannot use ({secret})"), format!("cannot use key={secret}")] {
+            assert_eq!(masked(&Secrets::default(), &message), "cannot use ***");
+        }
+    }
+}
+
+#[test]
+fn a_raw_logs_prose_is_shown() {
+    for message in [
+        "can't use ElementIterator on null value",
+        "reflect: call of reflect.Value.Type on zero Value",
+        "inconsistent list element types (cty.Object(map[string]cty.Type{}) then cty.String)",
+        "unexpected type *schema.Set, wanted []interface {} or int64 for dns_names",
+        "API gave HTTP status 503 in GetRawID!",
+        "crypto/rand: argument to Int is <= 0",
+    ] {
+        assert_eq!(mask_by_form(message), message);
+    }
+}
+
+#[test]
+fn a_raw_logs_values_are_masked_with_or_without_quotes() {
+    for (message, expected) in [
+        ("GET https://me:pw@example.com/v1?sig=abc", "GET https://***@example.com/v1?***"),
+        ("POST https://example.com/hook/T0A1/x9Yz", "POST https://example.com/hook/***/***"),
+        (r#"can't use "a \"b\"" or 'c'"#, r#"can't use "***" or '***'"#),
+        ("renewing s.Zx81kQ gave 403", "renewing *** gave 403"),
+        ("bad AKIAIOSFODNNEXAMPLE or kQzXpLmw or hunter2", "bad *** or *** or ***"),
+        ("account 123456789012 has no pa$$word", "account *** has no ***"),
+        ("no qwertyuiopasdfghjklzx \u{1b}[2J", "no *** [2J"),
+        ("dial root:swordfish@tcp(db)", "dial ***@tcp(db)"),
+        ("login api_key=sesame token: swordfish", "login api_key=*** token: ***"),
+        ("bad password correct horse: try again", "bad password ***: try again"),
+        ("no client &{ann swordfish} in map[a:b]", "no client &{***} in map[***]"),
+    ] {
+        assert_eq!(mask_by_form(message), expected);
+        assert_eq!(mask_by_form(expected), expected);
+    }
 }
 
 proptest! {

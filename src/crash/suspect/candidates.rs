@@ -243,17 +243,7 @@ fn has_member(path: &Path) -> bool {
 
 /// `false` and `0` are values, and a block that holds an empty block is not empty.
 fn is_blank(value: &Value) -> bool {
-    match value.inner() {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Object(attributes) => {
-            attributes.values().all(|it| is_blank(it) && !matches!(it.inner(), Value::Object(_)))
-        }
-        Value::List(_) | Value::Set(_) | Value::Tuple(_) | Value::Map(_) => {
-            value.children().next().is_none()
-        }
-        _ => false,
-    }
+    value.is_blank() || value.is_empty_block(|_| false)
 }
 
 /// Whether SDKv2's flat form of the state has a value for it.

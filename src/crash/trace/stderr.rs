@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::lexer::{Token, tokens};
+use super::log_line::starts_log_record;
 use super::{Class, Reader, Trace};
 
 const MAX_MESSAGE_LINES: usize = 40;
@@ -56,9 +57,5 @@ fn continues_message(line: &str) -> bool {
 
 /// A line of Go's `log` package or of a structured logger.
 fn is_log_line(line: &str) -> bool {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^(\{"|[0-9]{4}[-/][0-9]{2}[-/]|\[(TRACE|DEBUG|INFO|WARN|ERROR)|time=)"#)
-            .expect("the pattern is valid")
-    });
-    START.is_match(line)
+    line.starts_with("{\"") || starts_log_record(line)
 }

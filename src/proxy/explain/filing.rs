@@ -96,8 +96,7 @@ impl Filing {
     /// What the rules know of the crash, if it happened in this call.
     pub fn known(&self, crash: &Crash, call: &Call) -> Vec<KnownCrash> {
         let Some(trace) = &crash.trace else { return Vec::new() };
-        let functions: Vec<_> = trace.frames.iter().map(|frame| frame.short_function()).collect();
-        self.rules.known_crashes(call.type_name(), &trace.message, &functions)
+        self.rules.known_crashes(call.type_name(), trace)
     }
 
     pub fn file(&self, crash: &Arc<Crash>) -> Arc<Filed> {

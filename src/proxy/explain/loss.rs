@@ -1,7 +1,5 @@
 //! What became of a call that was lost to a crash, and the state that can be recorded for it.
 
-use std::sync::Arc;
-
 use serde_json::Value as Json;
 
 use super::ownership::KnownText;
@@ -130,26 +128,8 @@ fn state(schema: &Schema, planned: &Value, object: &NewObject) -> Value {
         let set = object.attributes.get(&**name).filter(|set| !set.is_null());
         let set = set.filter(|_| &**name == "id" || !planned.is_wholly_known());
         let set = set.and_then(|set| json::from_json(set, &field.ty).ok());
-        (name.clone(), set.unwrap_or_else(|| without_unknowns(planned)))
+        (name.clone(), set.unwrap_or_else(|| planned.without_unknowns()))
     }))
-}
-
-fn without_unknowns(value: &Value) -> Value {
-    let each = |items: &[Value]| items.iter().map(without_unknowns).collect();
-    match value {
-        Value::Unknown(_) => Value::Null,
-        Value::List(items) => Value::List(each(items)),
-        Value::Set(items) => Value::Set(each(items)),
-        Value::Tuple(items) => Value::Tuple(each(items)),
-        Value::Map(entries) => Value::Map(
-            entries.iter().map(|(key, it)| (key.clone(), without_unknowns(it))).collect(),
-        ),
-        Value::Object(attributes) => Value::Object(Arc::new(
-            attributes.iter().map(|(name, it)| (name.clone(), without_unknowns(it))).collect(),
-        )),
-        Value::Dynamic(ty, inner) => Value::Dynamic(ty.clone(), without_unknowns(inner).into()),
-        known => known.clone(),
-    }
 }
 
 fn private_data(planned: &[u8]) -> Vec<u8> {

@@ -19,12 +19,12 @@ pub struct Finding<'a> {
     pub proof: Option<Proof>,
     /// Ways to prevent it. Without a proof, more than one means that the evidence does not tell
     /// them apart.
-    pub cures: Vec<Lead<'a>>,
+    pub cures: Vec<Possibility<'a>>,
     /// Ways to live with it: a `keep_state` rule for each type whose refresh it fails.
-    pub stopgaps: Vec<Lead<'a>>,
+    pub stopgaps: Vec<Possibility<'a>>,
 }
 
-pub struct Lead<'a> {
+pub struct Possibility<'a> {
     pub basis: Basis<'a>,
     pub remedy: Remedy,
 }
@@ -83,35 +83,34 @@ impl<'a> Finding<'a> {
             return finding;
         }
 
-        let lead = |basis: Basis<'a>, proposal| Lead {
+        let possibility = |basis: Basis<'a>, proposal| Possibility {
             basis,
             remedy: now.remedy(basis.call().or(report.accused().next()), proposal),
         };
-        let leads = |bases: Vec<Basis<'a>>| {
-            bases.into_iter().map(|basis| lead(basis, basis.proposal(report))).collect()
+        let possibilities = |bases: Vec<Basis<'a>>| {
+            bases.into_iter().map(|basis| possibility(basis, basis.proposal(report))).collect()
         };
         // A rule that is known to work leaves nothing to guess.
         let offer = finding.known.iter().find_map(|known| known.rule.as_deref());
         finding.cures = match offer.filter(|_| proof.is_none()) {
-            Some(offer) => vec![lead(Basis::Advice, Proposal::offered(report, offer))],
-            None => leads(evidence(report)),
+            Some(offer) => vec![possibility(Basis::Advice, Proposal::offered(report, offer))],
+            None => possibilities(evidence(report)),
         };
-        if finding.cures.iter().all(|lead| matches!(lead.remedy, Remedy::None(_))) {
-            finding.cures.extend(now.lapsed_cures(report).map(|limit| Lead {
+        if finding.cures.iter().all(|possibility| matches!(possibility.remedy, Remedy::None(_))) {
+            finding.cures.extend(now.lapsed_cures(report).map(|limit| Possibility {
                 basis: Basis::EarlierRule { is_named: limit.block.contains(&report.fingerprint) },
                 remedy: Remedy::Lift(limit),
             }));
         }
-        finding.stopgaps = leads(refreshes(report).map(Basis::Refresh).collect());
+        finding.stopgaps = possibilities(refreshes(report).map(Basis::Refresh).collect());
         finding
     }
 }
 
 pub(super) fn known_crashes(report: &Report, rules: &ProviderRules) -> Vec<KnownCrash> {
     let Some(trace) = &report.trace else { return Vec::new() };
-    let functions: Vec<_> = trace.frames.iter().map(|frame| frame.short_function()).collect();
     let type_name = report.accused().find_map(|call| call.type_name.as_deref());
-    rules.known_crashes(type_name, &trace.message, &functions)
+    rules.known_crashes(type_name, trace)
 }
 
 /// One entry for each attribute of each type that may be to blame.

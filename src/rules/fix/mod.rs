@@ -10,7 +10,7 @@ mod tests;
 mod version_limit;
 
 pub use self::file::FileChange;
-pub use self::finding::{Basis, Finding, Lead, distinct};
+pub use self::finding::{Basis, Finding, Possibility, distinct};
 pub use self::orphan::{Leftover, leftovers};
 pub use self::proposal::{Proposal, drop_empty_rule};
 pub use self::remedy::Remedy;

@@ -29,7 +29,7 @@ fn remedies(report: &Report, rule_file: &str) -> Vec<Remedy> {
 
 fn remedies_at(version: &str, report: &Report, rules: &Rules) -> Vec<Remedy> {
     let Finding { cures, stopgaps, .. } = Finding::of(report, rules, Some(version));
-    cures.into_iter().chain(stopgaps).map(|lead| lead.remedy).collect()
+    cures.into_iter().chain(stopgaps).map(|possibility| possibility.remedy).collect()
 }
 
 fn adding(proposal: &Proposal) -> FileChange {

@@ -1,6 +1,7 @@
 //! `advice`: a note for a known crash or error. It changes no call.
 
 use super::syntax::{Labels, RuleKind};
+use crate::crash::trace::Trace;
 use crate::protocol::Operation;
 use crate::rules::error::RuleError;
 use crate::rules::settings::Settings;
@@ -54,10 +55,11 @@ pub struct Advice {
 }
 
 impl Advice {
-    pub fn matches_crash(&self, panic: &str, functions: &[&str]) -> bool {
-        let is_in_trace = |part: &String| functions.iter().any(|it| it.contains(part));
+    pub fn matches_crash(&self, trace: &Trace) -> bool {
+        let is_in_trace =
+            |part: &String| trace.frames.iter().any(|it| it.short_function().contains(part));
         self.error.is_none()
-            && self.panic.as_ref().is_none_or(|part| panic.contains(part))
+            && self.panic.as_ref().is_none_or(|part| trace.message.contains(part))
             && self.function.as_ref().is_none_or(is_in_trace)
             && !self.except.iter().any(is_in_trace)
     }

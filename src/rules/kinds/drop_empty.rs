@@ -125,7 +125,7 @@ impl Edit for DropEmpty {
         let reply = if is_computed { &Value::Null } else { reply };
         if is_single(answer.target) {
             let was_hidden = !before.is_null() && is_empty_if(before, unknown_is_unset);
-            return (was_hidden && is_empty(reply)).then(|| without_unknowns(before));
+            return (was_hidden && is_empty(reply)).then(|| before.without_unknowns());
         }
         if reply.is_unknown() || !before.children().any(|(_, item)| is_hidden(item)) {
             return None;
@@ -139,7 +139,7 @@ impl Edit for DropEmpty {
             let hidden =
                 entries(before)?.filter(|(key, it)| is_hidden(it) && reply.get(key).is_none());
             let reported = entries(reply).into_iter().flatten().map(|(key, it)| (key, it.clone()));
-            let all = hidden.map(|(key, item)| (key, without_unknowns(item))).chain(reported);
+            let all = hidden.map(|(key, item)| (key, item.without_unknowns())).chain(reported);
             return (reply.is_null() || entries(reply).is_some())
                 .then(|| entries_like(before, all));
         };
@@ -152,7 +152,7 @@ impl Edit for DropEmpty {
         for item in items {
             if room > 0 && is_hidden(item) {
                 room -= 1;
-                restored.push(without_unknowns(item));
+                restored.push(item.without_unknowns());
             } else {
                 restored.extend(reported.next());
             }
@@ -184,7 +184,7 @@ fn has_new_empty_element(place: &Place) -> bool {
 
 /// An empty block as SDKv2 records one that it has read from the API, with `""` for each string.
 fn as_if_read(block: &Value, target: Target) -> Value {
-    match (without_unknowns(block), target.ty.and_then(element_type)) {
+    match (block.without_unknowns(), target.ty.and_then(element_type)) {
         (Value::Object(all), Some(Type::Object(types))) => {
             Value::object(all.iter().map(|(name, it)| {
                 let is_string = types.get(name) == Some(&Type::String);
@@ -219,13 +219,4 @@ fn is_single(target: Target) -> bool {
 fn is_hidden(item: &Value, parent: &Value, unknown_is_unset: bool) -> bool {
     let is_member = matches!((parent.inner(), item.inner()), (Value::Object(_), Value::Object(_)));
     !is_member && is_empty_if(item, unknown_is_unset)
-}
-
-/// The provider never computed the attributes of a hidden block.
-fn without_unknowns(hidden: &Value) -> Value {
-    let known = |value: &Value| if value.is_unknown() { Value::Null } else { value.clone() };
-    match hidden {
-        Value::Object(all) => Value::object(all.iter().map(|(k, v)| (k.clone(), known(v)))),
-        value => value.clone(),
-    }
 }

@@ -3,7 +3,6 @@
 use super::edit::{Edit, Place, misfit};
 use super::syntax::{RuleKind, has_state};
 use crate::rules::compare::equal;
-use crate::rules::emptiness::is_blank;
 use crate::rules::error::{Mistake, RuleError};
 use crate::rules::inputs::Input;
 use crate::rules::route::{Target, element_type};
@@ -34,7 +33,7 @@ impl Equivalent {
         match (self, left.as_str().zip(right.as_str())) {
             // Untyped data can hold `""` and `[]` in one place, and they differ.
             (Self::Empty, _) => {
-                is_blank(left) && is_blank(right) && (left.is_null() || right.is_null())
+                left.is_blank() && right.is_blank() && (left.is_null() || right.is_null())
             }
             (Self::Case, Some((left, right))) => left.to_lowercase() == right.to_lowercase(),
             (Self::Json, Some((left, right))) => (parse_json(left.as_bytes()))

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::rules::containers::{entries, entries_like, sequence_like};
-use crate::rules::emptiness::is_blank;
 use crate::rules::route::element_type;
 use crate::value::{Type, Value};
 
@@ -23,7 +22,7 @@ fn open_as(value: &Value, ty: &Type) -> Value {
     match value {
         Value::Dynamic(ty, value) => open_as(value, ty),
         Value::String(_) => value.clone(),
-        _ if (is_blank(value) || value.is_unknown()) && *ty != Type::Dynamic => {
+        _ if (value.is_blank() || value.is_unknown()) && *ty != Type::Dynamic => {
             Value::Dynamic(ty.clone(), Box::new(value.clone()))
         }
         _ if let Some(items) = value.elements() => {

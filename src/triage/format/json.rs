@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::crash::Outcome;
 use crate::crash::trace::Class;
 use crate::rules::Prevention;
-use crate::triage::occurrence::{ConfigLine, Origin, RootModule};
+use crate::triage::occurrence::{ConfigLine, CrashedProgram, RootModule};
 use crate::triage::retry::{self, Involvement};
 use crate::triage::{Problem, Triage, group};
 
@@ -37,7 +37,7 @@ struct Group<'a> {
     sources: Vec<&'a str>,
     known: bool,
     reason: Option<&'a str>,
-    origin: Origin,
+    origin: CrashedProgram,
     has_trace: bool,
     providers: &'a BTreeMap<String, BTreeSet<String>>,
     resources: &'a BTreeSet<String>,

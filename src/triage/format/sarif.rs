@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::words::{description, needs_care, run_description};
 use crate::triage::escape::one_line;
 use crate::triage::known;
-use crate::triage::occurrence::{ConfigLine, Source};
+use crate::triage::occurrence::{ConfigLine, LogPosition};
 use crate::triage::{Group, Run, Triage};
 
 const MAX_RELATED: usize = 20;
@@ -100,7 +100,7 @@ fn message(text: &str) -> Value {
     json!({ "text": PLACEHOLDER.replace_all(&text.replace("](", "] ("), "{$0}") })
 }
 
-fn in_log(source: &Source) -> Value {
+fn in_log(source: &LogPosition) -> Value {
     location(&source.name, source.line)
 }
 

@@ -3,7 +3,7 @@
 use crate::crash::Outcome;
 use crate::rules::Prevention;
 use crate::triage::escape::one_line;
-use crate::triage::occurrence::{RootModule, Source};
+use crate::triage::occurrence::{LogPosition, RootModule};
 use crate::triage::retry::Resource;
 use crate::triage::{Group, Run, Triage};
 
@@ -76,7 +76,7 @@ pub(super) fn root_module(root: &RootModule) -> String {
     format!("{}{}", root.directory, workspace.unwrap_or_default())
 }
 
-pub(super) fn location(source: &Source) -> String {
+pub(super) fn location(source: &LogPosition) -> String {
     format!("{}:{}", source.name, source.line)
 }
 

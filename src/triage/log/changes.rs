@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::progress::{Progress, Stage};
+use super::progress::{Progress, ProgressStage};
 use crate::triage::address::provider_of_all;
 
 const MAX_IN_FLIGHT: usize = 256;
 
 /// The changes that the CLI's progress lines show as started and not complete.
 #[derive(Default)]
-pub(super) struct Changes(BTreeSet<String>);
+pub(super) struct ChangesInFlight(BTreeSet<String>);
 
-impl Changes {
+impl ChangesInFlight {
     pub fn feed(&mut self, progress: &Progress<'_>) {
-        if progress.stage == Stage::Complete {
+        if progress.stage == ProgressStage::Complete {
             self.0.remove(progress.address);
         } else if self.0.len() < MAX_IN_FLIGHT {
             self.0.insert(progress.address.to_owned());

@@ -18,7 +18,7 @@ pub(super) const FOOTER: &str = " plugin crashed";
 
 /// An error of the CLI, from its text or from a `-json` record.
 #[derive(Default)]
-pub(super) struct Diagnostic {
+pub(super) struct LoggedError {
     pub summary: String,
     pub detail: String,
     pub address: Option<String>,
@@ -48,7 +48,7 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-impl Diagnostic {
+impl LoggedError {
     pub fn kind(&self) -> ErrorKind {
         let Self { summary, detail, .. } = self;
         if let Some(Code(role, outcome)) = code_in(detail) {

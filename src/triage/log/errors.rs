@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::diagnostic::{Diagnostic, ErrorKind, NO_RESPONSE};
+use super::diagnostic::{ErrorKind, LoggedError, NO_RESPONSE};
 use super::job::terragrunt_unit;
 use super::own_error::{ends_error, reference_in};
 use crate::crash::trace::{Likeness, LinePrefix};
@@ -22,7 +22,7 @@ const MAX_OPEN: usize = 32;
 
 /// An error, with where it starts.
 pub(super) struct PrintedError {
-    pub diagnostic: Diagnostic,
+    pub diagnostic: LoggedError,
     pub line: u64,
     pub ordinal: u64,
     pub prefix: LinePrefix,
@@ -103,7 +103,7 @@ impl PrintedError {
         let summary = summary[..summary.floor_char_boundary(MAX_SUMMARY)].to_owned();
         let address = vertex_in(prefix).or_else(|| address_in(&summary)).map(str::to_owned);
         let unit = terragrunt_unit(prefix);
-        let diagnostic = Diagnostic { summary, address, unit, ..Diagnostic::default() };
+        let diagnostic = LoggedError { summary, address, unit, ..LoggedError::default() };
         let is_unfinished = diagnostic.tells_of_guarded_crash() && !is_record;
         Some(Self {
             diagnostic,
@@ -117,7 +117,7 @@ impl PrintedError {
     }
 
     fn add(&mut self, text: &str, ordinal: u64) {
-        let Diagnostic { detail, address, place, .. } = &mut self.diagnostic;
+        let LoggedError { detail, address, place, .. } = &mut self.diagnostic;
         if place.is_none() {
             *place = place_in(text);
         }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use anstream::adapter::strip_str;
 use regex::Regex;
 
 use crate::triage::occurrence::RootModule;
@@ -21,8 +22,12 @@ pub(super) fn job_name(prefix: &str) -> String {
             && !is_gitlab_stream
             && !STREAMS.iter().any(|it| it.eq_ignore_ascii_case(name))
     };
-    let prefix = anstream::adapter::strip_str(prefix).to_string();
-    prefix.split_whitespace().filter(names_job).collect::<Vec<_>>().join(" ")
+    let plain = prefix.contains(char::is_control).then(|| strip_str(prefix).to_string());
+    let mut name = String::with_capacity(prefix.len());
+    for word in plain.as_deref().unwrap_or(prefix).split_whitespace().filter(names_job) {
+        name.extend([if name.is_empty() { "" } else { " " }, word]);
+    }
+    name
 }
 
 /// From `[envs/prod] tofu:`, which terragrunt puts before the CLI's lines.

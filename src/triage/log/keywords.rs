@@ -51,16 +51,16 @@ const KEYWORDS: [(&str, Keyword); 24] = [
 ];
 
 /// A search for some of the keywords.
-struct Search {
+struct KeywordSearch {
     keywords: Vec<(&'static str, Keyword)>,
     #[cfg(target_arch = "x86_64")]
     filter: Option<avx2::Filter>,
     portable: OnceLock<AhoCorasick>,
 }
 
-static ALL: LazyLock<Search> = LazyLock::new(|| Search::new(|_| true));
+static ALL: LazyLock<KeywordSearch> = LazyLock::new(|| KeywordSearch::new(|_| true));
 
-impl Search {
+impl KeywordSearch {
     fn new(is_wanted: fn(Keyword) -> bool) -> Self {
         Self {
             keywords: KEYWORDS.into_iter().filter(|&(_, kind)| is_wanted(kind)).collect(),
@@ -107,8 +107,9 @@ pub(super) fn first(text: &[u8]) -> Option<usize> {
 
 /// Whether `text` has any keyword but those of progress and of ordinary errors.
 pub(super) fn may_tell_of_crash(text: &[u8]) -> bool {
-    static SEARCH: LazyLock<Search> =
-        LazyLock::new(|| Search::new(|kind| !matches!(kind, Keyword::Progress | Keyword::Error)));
+    static SEARCH: LazyLock<KeywordSearch> = LazyLock::new(|| {
+        KeywordSearch::new(|kind| !matches!(kind, Keyword::Progress | Keyword::Error))
+    });
     SEARCH.find(text, text.len()).is_some()
 }
 

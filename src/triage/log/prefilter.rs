@@ -24,10 +24,10 @@ const MAX_LINE: usize = 1 << 20;
 const READ_AHEAD_AFTER: usize = 100;
 const MAX_READ_AHEAD: usize = 16 << 20;
 
-pub(super) trait Sink {
+pub(super) trait LineSink {
     /// A line near a keyword of a crash.
     fn line(&mut self, number: u64, line: &[u8]);
-    /// A line that may be a `-json` record. It comes before any [`Sink::line`] for the same line.
+    /// A line that may be a `-json` record. It comes before any [`LineSink::line`] for the same line.
     fn record(&mut self, number: u64, line: &[u8]);
     /// A line far from any crash that may tell of a create's progress. It may come again, as
     /// context of a later line.
@@ -46,7 +46,7 @@ pub(super) trait Sink {
 }
 
 /// On an error, the sink still gets what was read before it.
-pub(super) fn scan(text: &mut dyn Read, sink: &mut impl Sink) -> io::Result<()> {
+pub(super) fn scan(text: &mut dyn Read, sink: &mut impl LineSink) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER];
     let mut filled = 0;
     let mut cursor = Cursor { line: 1, ..Cursor::default() };
@@ -143,7 +143,7 @@ struct Cursor {
 impl Cursor {
     /// Goes on to the end of `text`, which is the end of a line or of a piece of one. If
     /// `may_stop`, it stops where reading ahead is worth it.
-    fn advance(&mut self, text: &[u8], may_stop: bool, sink: &mut impl Sink) {
+    fn advance(&mut self, text: &[u8], may_stop: bool, sink: &mut impl LineSink) {
         while self.next < text.len() {
             let is_awake = self.context > 0 || sink.is_busy();
             let start = if is_awake {
@@ -200,7 +200,7 @@ impl Cursor {
         self.next = text.len();
     }
 
-    fn follow_stretch(&mut self, text: &[u8], at: usize, is_crash: bool, sink: &mut impl Sink) {
+    fn follow_stretch(&mut self, text: &[u8], at: usize, is_crash: bool, sink: &mut impl LineSink) {
         let number = self.number_at(text, at);
         let goes_on = self.stretch_context > 0 || number == self.stretch_end + 1 && sink.is_busy();
         self.stretch_context =
@@ -212,7 +212,7 @@ impl Cursor {
         }
     }
 
-    fn give_context(&mut self, text: &[u8], line_start: usize, sink: &mut impl Sink) {
+    fn give_context(&mut self, text: &[u8], line_start: usize, sink: &mut impl LineSink) {
         let mut start = context_start(text, line_start, self.given);
         while start < line_start {
             let end = line_end(&text[..line_start], start);
@@ -221,7 +221,7 @@ impl Cursor {
         }
     }
 
-    fn give(&mut self, text: &[u8], start: usize, end: usize, sink: &mut impl Sink) {
+    fn give(&mut self, text: &[u8], start: usize, end: usize, sink: &mut impl LineSink) {
         let number = self.number_at(text, start);
         if number > self.last_line_given + 1 {
             sink.gap(number - self.last_line_given - 1);
@@ -269,7 +269,7 @@ mod tests {
     use super::*;
 
     /// Counts the lines that it is given.
-    impl Sink for usize {
+    impl LineSink for usize {
         fn line(&mut self, _: u64, _: &[u8]) {
             *self += 1;
         }

@@ -1,7 +1,7 @@
 //! The CLI's progress lines, such as `aws_instance.a: Creating...`.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum ProgressStage {
     Started,
     Continuing,
     Complete,
@@ -12,19 +12,19 @@ pub(super) struct Progress<'a> {
     pub prefix: &'a str,
     pub address: &'a str,
     pub action: &'static str,
-    pub stage: Stage,
+    pub stage: ProgressStage,
 }
 
-const WORDS: [(&str, &str, Stage); 9] = [
-    ("Creating...", "create", Stage::Started),
-    ("Still creating...", "create", Stage::Continuing),
-    ("Creation complete", "create", Stage::Complete),
-    ("Modifying...", "update", Stage::Started),
-    ("Still modifying...", "update", Stage::Continuing),
-    ("Modifications complete", "update", Stage::Complete),
-    ("Destroying...", "delete", Stage::Started),
-    ("Still destroying...", "delete", Stage::Continuing),
-    ("Destruction complete", "delete", Stage::Complete),
+const WORDS: [(&str, &str, ProgressStage); 9] = [
+    ("Creating...", "create", ProgressStage::Started),
+    ("Still creating...", "create", ProgressStage::Continuing),
+    ("Creation complete", "create", ProgressStage::Complete),
+    ("Modifying...", "update", ProgressStage::Started),
+    ("Still modifying...", "update", ProgressStage::Continuing),
+    ("Modifications complete", "update", ProgressStage::Complete),
+    ("Destroying...", "delete", ProgressStage::Started),
+    ("Still destroying...", "delete", ProgressStage::Continuing),
+    ("Destruction complete", "delete", ProgressStage::Complete),
 ];
 
 impl<'a> Progress<'a> {
