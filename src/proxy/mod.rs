@@ -198,6 +198,7 @@ impl Proxy {
 
     /// Ends every process. Returns what is left to tell the user about crashes.
     pub async fn shut_down(&self) -> Vec<String> {
+        self.rules.kept.take_unshown().iter().for_each(|line| (self.explainer.announce)(line));
         self.explainer.last_words(&self.processes.pool.shut_down().await)
     }
 }

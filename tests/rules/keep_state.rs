@@ -51,6 +51,19 @@ fn plan_apply_and_destroy_go_on_with_a_warning_on_each_resource() {
 }
 
 #[test]
+fn a_destroy_under_install_says_that_a_state_was_kept() {
+    for (cli, provider) in pairs() {
+        let project = Project::new(cli, provider, &(object("a", "") + &object("healthy", "")));
+        project.stock("apply -auto-approve").passed();
+        keep(&project, &block(&project), "");
+        project.tfbrace("install fixtures/faulty").passed();
+        let destroyed = project.stock("destroy -auto-approve").passed();
+        destroyed.says_times(1, "kept the prior state of faulty_object");
+        assert!(project.api.objects().is_empty());
+    }
+}
+
+#[test]
 fn another_crash_or_another_call_still_fails() {
     let (cli, provider) = pairs()[0].clone();
     let project = Project::new(cli, provider, &object("a", ""));

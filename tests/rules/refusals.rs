@@ -68,6 +68,14 @@ fn a_block_with_only_a_computed_attribute_counts_as_empty() {
 }
 
 #[test]
+fn a_rule_that_cannot_read_a_value_says_so() {
+    let it = Subject::framework(NO_EMPTY_VALUES);
+    let deep = format!("{}1{}", "[".repeat(121), "]".repeat(121));
+    it.with(&format!("anything = jsondecode({deep:?})")).stock("plan").passed();
+    it.guarded("plan").passed().says_times(1, r#"tfbrace cannot apply reject "rule.values""#);
+}
+
+#[test]
 fn a_condition_that_fails_names_its_rule() {
     let it = Subject::sdk("drop_empty \"tags\" { when = config.text > 1 }");
     it.with("text = \"s3cret\"")

@@ -10,16 +10,16 @@ use super::filing::Filed;
 use super::loss::Loss;
 use super::phrases::{doing, quoted};
 use crate::crash::{self, Outcome, Role};
-use crate::protocol::{Call, Reply, Rpc};
+use crate::protocol::{Call, Operation, Reply, Rpc};
 use crate::proxy::concern::{Concern, Next};
 
 /// Of the crashes, and of the items on one line.
 const MOST_LISTED: usize = 5;
 
 #[derive(Default)]
-pub struct Summary(Mutex<Vec<Entry>>);
+pub struct Summary(Mutex<Vec<FailedCall>>);
 
-struct Entry {
+struct FailedCall {
     /// Identifies the call through every layer's edits.
     head: Arc<http::request::Parts>,
     /// The type of a changed resource, and otherwise what the call was doing.
@@ -45,7 +45,7 @@ impl Concern for Summary {
             last.filter(|_| !reply.is_error()).map(|index| entries.remove(index))
         };
         // Only `keep_state` makes good a refresh that has crashed.
-        if let Some(Entry { is_refresh: true, own_report: Some(filed), .. }) = made_good {
+        if let Some(FailedCall { is_refresh: true, own_report: Some(filed), .. }) = made_good {
             filed.note_state_kept();
         }
         reply
@@ -54,7 +54,7 @@ impl Concern for Summary {
 
 impl Summary {
     pub fn note_unsent(&self, call: &Call) {
-        self.0.lock().push(Entry::of(call, Outcome::NeverSent));
+        self.0.lock().push(FailedCall::of(call, Outcome::NeverSent));
     }
 
     pub fn note_lost(&self, call: &Call, role: Role, loss: &Loss, filed: &Arc<Filed>) {
@@ -66,13 +66,18 @@ impl Summary {
             _ => "in one of several calls".into(),
         };
         let crash = (report.fingerprint.clone(), format!("{when}{place}"));
-        self.0.lock().push(Entry {
+        // Only a create's object is tainted. An update that was recorded may still be incomplete.
+        let outcome = match (loss.outcome, call.operation()) {
+            (Outcome::Recorded, Some(Operation::Update)) => Outcome::MaybeChanged,
+            (outcome, _) => outcome,
+        };
+        self.0.lock().push(FailedCall {
             id: loss.id.clone(),
             crash: (role != Role::Bystander).then_some(crash),
             is_refresh: call.rpc() == Rpc::ReadResource && !call.follows_import,
             own_report: (role == Role::Culprit).then(|| filed.clone()),
             has_cure: report.accused().any(|it| it.suspects.iter().any(|it| it.is_droppable())),
-            ..Entry::of(call, loss.outcome)
+            ..FailedCall::of(call, outcome)
         });
     }
 
@@ -104,7 +109,7 @@ impl Summary {
     }
 }
 
-impl Entry {
+impl FailedCall {
     fn of(call: &Call, outcome: Outcome) -> Self {
         let is_object = outcome != Outcome::NeverSent && call.rpc() == Rpc::ApplyResourceChange;
         let type_name = call.type_name().filter(|_| is_object).map(str::to_owned);
@@ -120,7 +125,7 @@ fn count<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
     counts
 }
 
-fn list<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
+fn list<'a>(entries: impl Iterator<Item = &'a FailedCall>) -> Option<String> {
     let counts = count(entries.map(|entry| match &entry.id {
         Some(id) => format!("{} {}", entry.subject, quoted(id)),
         None => entry.subject.clone(),
@@ -135,7 +140,7 @@ fn list<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
     (!items.is_empty()).then(|| items.join(", "))
 }
 
-fn next_steps(entries: &[Entry], cli: &str) -> Vec<String> {
+fn next_steps(entries: &[FailedCall], cli: &str) -> Vec<String> {
     let outcomes = BTreeSet::from_iter(entries.iter().map(|entry| entry.outcome));
     let crashed = || entries.iter().filter(|entry| entry.crash.is_some());
     let mut steps = Vec::new();

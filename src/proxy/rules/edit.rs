@@ -16,7 +16,7 @@ use crate::protocol::plan::is_legacy as is_legacy_plan;
 use crate::protocol::{Call, Diagnostic, Reply, Rpc, Slot};
 use crate::proxy::Next;
 use crate::rules::{CallEdits, Input, Inputs, ReplyContext, Rule, RuleEffect, RuleRefusal, Stage};
-use crate::value::{Path, Value};
+use crate::value::{MAX_DEPTH, Path, Value};
 
 /// Fields that an apply request hands on to its reply: the private data, and the identity.
 const HANDED_ON: [(u32, u32); 2] = [(5, 2), (7, 5)];
@@ -80,8 +80,7 @@ impl CallEditor {
         } else {
             Some(Inputs::default())
         };
-        // What tfbrace cannot read, the provider still may.
-        let Some(values) = values else { return next.send(call.clone()).await };
+        let Some(values) = values else { return self.send_unread(call, stage, rules, next).await };
         let is_legacy = call.type_name().is_some_and(|it| self.legacy_types.lock().contains(it));
         let values = values.for_legacy_sdk(is_legacy);
         let outcome = match CallEdits::begin(rules, schema, stage, values) {
@@ -89,6 +88,23 @@ impl CallEditor {
             Err(refusal) => Err(refusal),
         };
         outcome.unwrap_or_else(|refusal| Reply::error(call.method, &refusal.diagnostic()))
+    }
+
+    /// What tfbrace cannot read, the provider still may. The user counts on their own rules, so they
+    /// are told of each one that was passed over.
+    async fn send_unread(
+        &self,
+        call: &Call,
+        stage: Stage,
+        rules: &[Arc<Rule>],
+        next: &Next,
+    ) -> Reply {
+        let mut reply = next.send(call.clone()).await;
+        let own = rules.iter().filter(|rule| !rule.origin.is_builtin() && stage != Stage::Validate);
+        for rule in own.filter(|rule| rule.concerns(stage) && rule.reads_values()) {
+            self.shared.warn_once(&mut reply, &not_applied(rule));
+        }
+        reply
     }
 
     async fn send_edited(
@@ -135,7 +151,7 @@ impl CallEditor {
             restored.value.iter().for_each(|value| reply.set_value(slot, value));
             changes.extend(restored.changes);
             if stage == Stage::Plan && !context.is_error {
-                let plan = plan::Plan { call, edits, answer, restored: restored.value };
+                let plan = plan::PlanReply { call, edits, answer, restored: restored.value };
                 changes.extend(plan.conclude(&mut reply, rules, self.shared.rules.refuses_ahead()));
             }
         }
@@ -143,6 +159,18 @@ impl CallEditor {
         self.shared.announce(&mut reply, stage, &changes);
         Ok(reply)
     }
+}
+
+fn not_applied(rule: &Rule) -> Diagnostic {
+    Diagnostic::warning(
+        format!("tfbrace cannot apply {rule} to {}", rule.subject()),
+        format!(
+            "tfbrace cannot read this call's values, so the provider gets them unedited and \
+            unchecked. A value is nested more than {MAX_DEPTH} levels deep, is a number of more than \
+            20,000 digits, or does not fit the provider's schema.\n\n{}",
+            rule.signature()
+        ),
+    )
 }
 
 fn not_sent(call: &Call) -> Diagnostic {

@@ -42,6 +42,17 @@ impl KeptStates {
         };
     }
 
+    /// A line for each warning that no call could carry. Under `install`, the CLI loads the states
+    /// again in another process.
+    pub fn take_unshown(&self) -> Vec<String> {
+        let unshown = self.unshown.iter().flat_map(|all| std::mem::take(&mut *all.lock()));
+        let line = |Unshown { warning, .. }| {
+            let summary = warning.summary.trim_start_matches("tfbrace ");
+            format!("{summary}. {}", warning.detail.lines().next().unwrap_or_default())
+        };
+        unshown.map(line).collect()
+    }
+
     fn keep(&self, call: &Call, reply: &mut Reply, rules: &[Arc<Rule>]) -> Option<()> {
         let crash = reply.crash.clone()?;
         let state = call.value(Slot::Prior, &call.schema.as_ref()?.ty)?.ok()?;

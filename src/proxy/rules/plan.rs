@@ -8,7 +8,7 @@ use crate::protocol::{Call, Diagnostic, Message, Operation, Reply, Severity};
 use crate::rules::{CallEdits, Input, Rule, RuleEffect};
 use crate::value::Value;
 
-pub struct Plan<'a> {
+pub struct PlanReply<'a> {
     pub call: &'a Call,
     pub edits: &'a CallEdits<'a>,
     /// As the provider planned it.
@@ -17,7 +17,7 @@ pub struct Plan<'a> {
     pub restored: Option<Value>,
 }
 
-impl Plan<'_> {
+impl PlanReply<'_> {
     /// Adds any refusal that apply would meet, and returns the edits that it would make.
     pub fn conclude(
         self,

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::keep_state::KeptStates;
 use super::lapsed::LapsedRules;
 use super::queue::Queues;
-use super::saved_plan::{SavedPlan, Tie};
+use super::saved_plan::{ProviderPlan, SavedPlan};
 use crate::protocol::{Call, Diagnostic, Reply};
 use crate::rules::{ProviderRules, RuleEffect, RuleError, Scope, Stage};
 
@@ -16,14 +16,14 @@ pub struct SharedRules {
     pub(super) queues: Queues,
     /// The summary and detail of each warning given so far.
     said: Mutex<HashSet<(String, String)>>,
-    pub saved_plan: Tie,
-    pub(super) kept: KeptStates,
+    pub saved_plan: ProviderPlan,
+    pub kept: KeptStates,
     pub(super) lapsed: LapsedRules,
 }
 
 impl SharedRules {
     pub fn new(mut rules: ProviderRules, saved_plan: &SavedPlan) -> Self {
-        let saved_plan = saved_plan.tie(&mut rules);
+        let saved_plan = saved_plan.for_provider(&mut rules);
         let kept = KeptStates::new(rules.only_destroys());
         let lapsed = LapsedRules::new(&rules);
         Self { rules, saved_plan, lapsed, queues: Queues::default(), said: Mutex::default(), kept }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::private;
-use super::record::{self, Entry, FORMAT_VERSION, Record};
+use super::record::{self, FORMAT_VERSION, Record, RecordedRule};
 use crate::protocol::{Call, Diagnostic, Reply, Rpc, Schemas};
 use crate::rules::{Action, FILE_NAME, Inputs, ProviderRules, Rule, Scope, Stage, would_act};
 use crate::value::{Schema, Value, msgpack};
@@ -27,7 +27,7 @@ pub struct AppliedPlan {
     name: String,
     /// `None` if its changes cannot be read, because it is encrypted or comes from a pipe.
     readable: Option<PlanFile>,
-    entries: BTreeSet<Entry>,
+    entries: BTreeSet<RecordedRule>,
     coverage: Coverage,
 }
 
@@ -169,7 +169,7 @@ impl Applying {
     /// Fails if one of these rules was used, and is not in force.
     pub fn require<'e>(
         &self,
-        entries: impl IntoIterator<Item = &'e Entry>,
+        entries: impl IntoIterator<Item = &'e RecordedRule>,
     ) -> Result<(), PlanMismatch> {
         let missing: BTreeSet<_> = (entries.into_iter())
             .filter(|it| {

@@ -21,16 +21,16 @@ use crate::rules::{CallEdits, ProviderRules, Rule, RuleEffect};
 
 /// The plan file that a CLI process writes or applies, if there is one. Cheap to clone.
 #[derive(Clone, Default)]
-pub struct SavedPlan(Option<Use>);
+pub struct SavedPlan(Option<PlanUse>);
 
 #[derive(Clone)]
-enum Use {
+enum PlanUse {
     Write(Arc<NewPlan>),
     Apply(Arc<AppliedPlan>),
 }
 
 /// One provider's part in a [`SavedPlan`].
-pub enum Tie {
+pub enum ProviderPlan {
     None,
     Saving(Saving),
     Applying(Applying),
@@ -39,19 +39,21 @@ pub enum Tie {
 impl SavedPlan {
     /// For `plan -out=PATH`. If `is_sealed`, the caller will call [`Self::seal`].
     pub fn to_write(path: &Path, is_sealed: bool) -> Self {
-        Self(Some(Use::Write(NewPlan::new(path, is_sealed).into())))
+        Self(Some(PlanUse::Write(NewPlan::new(path, is_sealed).into())))
     }
 
     /// For `apply PATH`.
     pub fn to_apply(path: &Path) -> Result<Self, PlanMismatch> {
-        Ok(Self(AppliedPlan::open(path)?.map(|plan| Use::Apply(plan.into()))))
+        Ok(Self(AppliedPlan::open(path)?.map(|plan| PlanUse::Apply(plan.into()))))
     }
 
     /// `sealed` itself if both write the same file, and otherwise this one.
     #[must_use]
     pub fn unless_same_as(self, sealed: &Self) -> Self {
         match (&self.0, &sealed.0) {
-            (Some(Use::Write(ours)), Some(Use::Write(theirs))) if ours.path == theirs.path => {
+            (Some(PlanUse::Write(ours)), Some(PlanUse::Write(theirs)))
+                if ours.path == theirs.path =>
+            {
                 sealed.clone()
             }
             _ => self,
@@ -61,7 +63,7 @@ impl SavedPlan {
     /// Adds the record to the file, which the CLI must have written.
     pub fn seal(&self) -> anyhow::Result<()> {
         match &self.0 {
-            Some(Use::Write(plan)) => plan.seal(),
+            Some(PlanUse::Write(plan)) => plan.seal(),
             _ => Ok(()),
         }
     }
@@ -69,22 +71,24 @@ impl SavedPlan {
     /// Fails if the plan used rules for a provider that is not among these source addresses.
     pub fn check_guarded(&self, guarded: &[String]) -> Result<(), PlanMismatch> {
         match &self.0 {
-            Some(Use::Apply(plan)) => plan.check_guarded(guarded),
+            Some(PlanUse::Apply(plan)) => plan.check_guarded(guarded),
             _ => Ok(()),
         }
     }
 
     /// At an apply, this takes the edits that the plan does not know of out of `rules`.
-    pub fn tie(&self, rules: &mut ProviderRules) -> Tie {
+    pub fn for_provider(&self, rules: &mut ProviderRules) -> ProviderPlan {
         match &self.0 {
-            None => Tie::None,
-            Some(Use::Write(plan)) => Tie::Saving(Saving::new(plan.clone(), rules)),
-            Some(Use::Apply(plan)) => Tie::Applying(Applying::new(plan.clone(), rules)),
+            None => ProviderPlan::None,
+            Some(PlanUse::Write(plan)) => ProviderPlan::Saving(Saving::new(plan.clone(), rules)),
+            Some(PlanUse::Apply(plan)) => {
+                ProviderPlan::Applying(Applying::new(plan.clone(), rules))
+            }
         }
     }
 }
 
-impl Tie {
+impl ProviderPlan {
     /// Whether the apply may begin. `schemas` is awaited only if a rule has been added.
     pub async fn check(
         &self,

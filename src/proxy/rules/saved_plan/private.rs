@@ -7,14 +7,14 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
 
-use super::record::Entry;
+use super::record::RecordedRule;
 use crate::protocol::{Call, Slot};
 
 const START: &str = "{\".tfbrace\":\"";
 
 #[derive(Serialize, Deserialize)]
 struct Mark {
-    rules: Vec<Entry>,
+    rules: Vec<RecordedRule>,
     /// The provider's data, if that had no key to follow this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     instead_of: Option<String>,
@@ -29,7 +29,7 @@ fn empty(private: &[u8]) -> Option<&'static str> {
     ["", "null", "{}"].into_iter().find(|text| text.as_bytes() == private)
 }
 
-pub fn add(private: &[u8], rules: Vec<Entry>) -> Option<Vec<u8>> {
+pub fn add(private: &[u8], rules: Vec<RecordedRule>) -> Option<Vec<u8>> {
     let mark = Mark { rules, instead_of: empty(private).map(Into::into) };
     let start = format!("{START}{}\"", BASE64_STANDARD.encode(serde_json::to_vec(&mark).ok()?));
     match mark.instead_of {
@@ -39,7 +39,7 @@ pub fn add(private: &[u8], rules: Vec<Entry>) -> Option<Vec<u8>> {
 }
 
 /// The entries, and the data as the provider wrote it.
-pub fn split(private: &[u8]) -> Option<(Vec<Entry>, Vec<u8>)> {
+pub fn split(private: &[u8]) -> Option<(Vec<RecordedRule>, Vec<u8>)> {
     let rest = private.strip_prefix(START.as_bytes())?;
     let (encoded, rest) = rest.split_at(memchr::memchr(b'"', rest)?);
     let mark: Mark = serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
@@ -50,7 +50,7 @@ pub fn split(private: &[u8]) -> Option<(Vec<Entry>, Vec<u8>)> {
     Some((mark.rules, own))
 }
 
-pub fn take_from(call: &mut Call) -> Vec<Entry> {
+pub fn take_from(call: &mut Call) -> Vec<RecordedRule> {
     let mut all = Vec::new();
     for (_, number) in call.method.request.iter().filter(|(slot, _)| *slot == Slot::Private) {
         if let Some((entries, own)) = call.message.get(*number).and_then(|it| split(it.as_ref())) {
@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn the_provider_gets_back_the_bytes_that_it_wrote() {
         let (provider, digest) = ("a/b".to_owned(), "00".to_owned());
-        let entries = vec![Entry { provider, digest, is_used: true, name: None }];
+        let entries = vec![RecordedRule { provider, digest, is_used: true, name: None }];
         for own in ["", "null", "{}", r#"{"a":{"b":1}, "c":"e30="}"#] {
             let marked = add(own.as_bytes(), entries.clone()).unwrap();
             assert!(serde_json::from_slice::<serde_json::Value>(&marked).unwrap().is_object());

@@ -10,12 +10,12 @@ pub const FORMAT_VERSION: u64 = 1;
 pub struct Record {
     pub format_version: u64,
     #[serde(default)]
-    pub rules: Vec<Entry>,
+    pub rules: Vec<RecordedRule>,
 }
 
 /// One rule that was in force.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Entry {
+pub struct RecordedRule {
     /// Its source address, in lower case.
     pub provider: String,
     pub digest: String,

@@ -9,7 +9,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 
 use super::private;
-use super::record::{self, Entry, FORMAT_VERSION, Record};
+use super::record::{self, FORMAT_VERSION, Record, RecordedRule};
 use crate::protocol::{Call, Reply, Rpc, Slot};
 use crate::rules::{Action, CallEdits, Input, ProviderRules, Rule, Scope, Stage};
 use crate::workspace::PlanFile;
@@ -19,7 +19,7 @@ pub struct NewPlan {
     /// Whether the record will be added to the file. Otherwise the changes carry it.
     is_sealed: bool,
     /// By provider and digest.
-    entries: Mutex<BTreeMap<(String, String), Entry>>,
+    entries: Mutex<BTreeMap<(String, String), RecordedRule>>,
 }
 
 /// One provider's part in a [`NewPlan`].
@@ -78,7 +78,7 @@ impl Saving {
         let mut entries = saving.plan.entries.lock();
         for (_, digest) in &saving.rules {
             let (provider, digest) = saving.key(digest);
-            let unused = Entry { provider, digest, is_used: false, name: None };
+            let unused = RecordedRule { provider, digest, is_used: false, name: None };
             entries.entry(saving.key(&unused.digest)).or_insert(unused);
         }
         drop(entries);
