@@ -2,8 +2,9 @@
 //! it may change in any release. The rest stays private, so that the compiler finds dead code.
 
 pub mod crash {
+    pub use crate::crash::secrets::mask_by_form;
     pub use crate::crash::trace::{Reader, Trace};
-    pub use crate::crash::{Request, Secrets, suspects};
+    pub use crate::crash::{Report, Request, Secrets, suspects};
 }
 
 pub mod environment {
@@ -11,6 +12,8 @@ pub mod environment {
 }
 
 pub mod golang {
+    #[cfg(contains_panics)]
+    pub use crate::golang::process::{Goroutine, Memory, Object, Types};
     pub use crate::golang::{Executable, FunctionTable};
 }
 
@@ -24,7 +27,7 @@ pub mod platform {
 
 pub mod plugin {
     pub use crate::plugin::{
-        Address, CERTIFICATE_VARIABLE, COOKIE, COOKIE_VARIABLE, Handshake, Identity, Link,
+        Address, CERTIFICATE_VARIABLE, COOKIE, COOKIE_VARIABLE, Handshake, Identity, Link, Record,
         SHUTDOWN, VERSIONS_VARIABLE,
     };
 }
@@ -43,7 +46,7 @@ pub mod contain {
 }
 
 pub mod proxy {
-    pub use crate::proxy::rules::{ApplyRules, SharedRules};
+    pub use crate::proxy::rules::{ApplyRules, SavedPlan, SharedRules};
     pub use crate::proxy::{Concern, Next};
 }
 
@@ -54,10 +57,17 @@ pub mod rules {
     };
 }
 
+pub mod triage {
+    pub use crate::triage::{Format, Input, KnownCrashes, Triage, bug_report};
+}
+
 pub mod value {
     pub use crate::value::{Block, Field, Schema, Type, Value, json, msgpack};
 }
 
 pub mod workspace {
     pub use crate::workspace::config::document::Document;
+    pub use crate::workspace::lock::parse as parse_lock_file;
+    pub use crate::workspace::outline::{Item, items, literals};
+    pub use crate::workspace::{Flavor, Source, Version};
 }

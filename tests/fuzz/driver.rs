@@ -6,11 +6,15 @@ mod targets;
 
 use std::sync::LazyLock;
 
-use targets::{TARGETS, Target};
+use targets::Target;
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     let name = std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET");
-    TARGETS.iter().find(|target| target.name == name).expect("a target of this name")
+    targets::all().find(|target| target.name == name).unwrap_or_else(|| {
+        let names = Vec::from_iter(targets::all().map(|target| target.name));
+        eprintln!("There is no target `{name}`. The targets are: {}.", names.join(", "));
+        std::process::exit(2)
+    })
 });
 
 libfuzzer_sys::fuzz_target!(

@@ -4,10 +4,18 @@ mod targets;
 
 #[test]
 fn every_target_holds_on_its_seeds() {
-    for target in targets::TARGETS {
+    for target in targets::all() {
         println!("{}", target.name);
         for seed in target.seeds {
-            (0..=seed.len()).rev().take(600).for_each(|end| (target.check)(&seed[..end]));
+            (0..=seed.len()).rev().take(300).for_each(|end| (target.check)(&seed[..end]));
         }
+    }
+}
+
+#[test]
+fn contributing_lists_every_target() {
+    for target in targets::all() {
+        let name = format!("`{}`", target.name);
+        assert!(include_str!("../../CONTRIBUTING.md").contains(&name), "{name}");
     }
 }

@@ -12,6 +12,13 @@ const LARGEST_READ: u64 = 32 << 20;
 /// Once the child has gone, every read fails with [`io::ErrorKind::UnexpectedEof`].
 pub struct Memory(File);
 
+/// Any file serves as an address space, in which an offset is an address.
+impl From<File> for Memory {
+    fn from(file: File) -> Self {
+        Self(file)
+    }
+}
+
 impl Memory {
     pub fn open(pid: u32) -> io::Result<Self> {
         File::options().read(true).write(true).open(format!("/proc/{pid}/mem")).map(Self)

@@ -58,10 +58,13 @@ pub(super) struct Field {
 }
 
 impl Types {
+    pub fn new(memory: Arc<Memory>, offset_shift: u32) -> Self {
+        Self { memory, offset_shift, fields: Mutex::default(), found: Mutex::default() }
+    }
+
     /// With the type of a goroutine's record, whose known second field shows how offsets are stored.
     pub fn discover(memory: Arc<Memory>, program: &Program) -> Option<(Self, Type)> {
-        let (fields, found) = Default::default();
-        let types = Self { memory, offset_shift: 0, fields, found };
+        let types = Self::new(memory, 0);
         let goroutine = types.find(program, "runtime.malg", &["stackguard0", "goid"])?;
         let offset_shift = u32::from(types.fields(goroutine)?.get(1)?.offset == 32);
         Some((Self { offset_shift, fields: Mutex::default(), ..types }, goroutine))
