@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tfbrace::internals::protocol::NOT_SENT;
 
-use super::{objects, orphans, others};
+use super::{hold_until_reported, objects, orphans, others};
 use crate::support::{self, Cli, Project, Provider, object};
 
 const APPLY: &str = "apply -auto-approve -json";
@@ -46,14 +46,11 @@ fn replacements_that_all_crash_orphan_one_object_more_than_were_in_flight() {
     }
 }
 
-/// `gate` finishes only once `bad` has crashed.
+/// `o0` finishes only once `bad` has crashed.
 fn after_a_crash(cli: Cli, provider: Provider, config: &str) -> Project {
     let project = Project::new(cli, provider, config);
-    let reports = project.dir.join(".tfbrace/crashes");
-    project.api.script(move |_, call| {
-        if call.is("create:o0") {
-            support::wait_until("the crash", || reports.exists());
-        }
+    hold_until_reported(&project, "create:o0");
+    project.api.script(|_, call| {
         call.name.starts_with("bad").then_some(())?;
         call.is("create").then(|| "nil_map_write".into())
     });
@@ -92,9 +89,8 @@ fn a_replacement_whose_delete_was_made_before_a_crash_is_completed() {
         project.stock(APPLY).passed();
         project.configure(&(objects(3, "generation = 2") + &object("bad", "")));
         project.api.hold("create:bad", "deleted", 3);
-        project.api.fault("create:bad", "unwinding:nil_map_write");
-        project.api.hold("deleted", "unwinding", 1);
-        project.api.fault("deleted", "sleep:1s");
+        project.api.fault("create:bad", "nil_map_write");
+        hold_until_reported(&project, "deleted");
         assert_eq!(project.guarded(APPLY).explained_a_crash().errors().len(), 1);
         assert_eq!(project.instances().len(), 3);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{address, objects};
+use super::{address, hold_until_reported, objects};
 use crate::support::{self, Cli, Project, Provider, object};
 
 const APPLY: &str = "apply -auto-approve -json";
@@ -16,14 +16,13 @@ fn ten_in_flight(cli: Cli, provider: Provider, culprits: &[(&str, &str)]) -> Pro
         project.api.fault(&format!("create:{name}"), &format!("unwinding:{act}"));
     }
     project.api.hold("created", "unwinding", culprits.len());
-    project.api.fault("created", "sleep:500ms");
+    hold_until_reported(&project, "created");
     project
 }
 
 #[test]
 fn the_stock_cli_orphans_every_create_in_flight() {
     let project = ten_in_flight(Cli::terraform(), Provider::faulty(5), &[("n4", "nil_map_write")]);
-    project.api.fault("created", "hang");
     project.stock(APPLY).failed();
     assert_eq!((project.api.objects().len(), project.instances().len()), (9, 0));
 }

@@ -15,7 +15,7 @@ mod stalls;
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, wait_until};
 
 pub const PING: &str = "action \"faulty_ping\" \"a\" {\n config { name = \"a\" }\n}\n";
 pub const LIST: &str =
@@ -45,4 +45,15 @@ pub fn orphans(project: &Project) -> usize {
     let recorded = Vec::from_iter(project.instances().into_values());
     let is_recorded = |name: &Value| recorded.iter().any(|it| it["attributes"]["name"] == *name);
     project.api.objects().values().filter(|object| !is_recorded(&object["name"])).count()
+}
+
+/// Keeps the provider at this point until tfbrace has dealt with a crash.
+pub fn hold_until_reported(project: &Project, at: &str) {
+    let (at, reports) = (at.to_owned(), project.dir.join(".tfbrace/crashes"));
+    project.api.script(move |_, call| {
+        if call.is(&at) {
+            wait_until("a crash report", || reports.exists());
+        }
+        None
+    });
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{objects, orphans};
+use super::{hold_until_reported, objects, orphans};
 use crate::support::{self, Cli, Project, Provider, object};
 
 const APPLY: &str = "apply -auto-approve -json";
@@ -163,7 +163,8 @@ fn a_panic_in_the_sdks_waiter_costs_its_call_alone_and_that_call_goes_no_further
     let waiters = ["retry", "impatient", "retry:retry", "impatient"];
     for ((cli, provider), waiter) in support::matrix().zip(waiters) {
         let acts = format!("{waiter}:nil_map_write,mark:went_on");
-        let project = beside_slow_creates(cli, provider, &acts, "sleep:2s");
+        let project = beside_slow_creates(cli, provider, &acts, "mark:running");
+        hold_until_reported(&project, "running");
         let errors = project.guarded(APPLY).explained_a_crash().errors();
         assert!(errors.keys().eq(["faulty_object.bad"]), "{errors:#?}");
         assert!(errors["faulty_object.bad"].contains("while it polled the API"), "{errors:#?}");
