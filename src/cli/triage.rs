@@ -58,9 +58,10 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     copy_reports: Option<PathBuf>,
 
-    /// Print a report of this crash to paste into the provider's issue tracker
+    /// Print a report of this crash to paste into the provider's issue tracker. If there is only
+    /// one crash, it needs no fingerprint
     #[arg(long, value_name = "FINGERPRINT", conflicts_with_all = ["format", "accept"])]
-    bug_report: Option<String>,
+    bug_report: Option<Option<String>>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -86,7 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             .with_context(|| format!("the reports cannot be copied to {}", folder.display()))?;
     }
     if let Some(fingerprint) = &args.bug_report {
-        let group = find(&triage, fingerprint)?;
+        let group = fingerprint.as_ref().map_or_else(|| sole(&triage), |it| find(&triage, it))?;
         print(|out| out.write_all(triage::bug_report(group).as_bytes()))?;
         if group.details.has_raw_message {
             say(
@@ -168,6 +169,17 @@ fn read(inputs: &[Input], known: &KnownCrashes, keeps_reports: bool) -> Triage {
     });
     bar.finish_and_clear();
     triage
+}
+
+fn sole(triage: &Triage) -> anyhow::Result<&Group> {
+    match &triage.groups[..] {
+        [group] => Ok(group),
+        [] => bail!("no crash is in these inputs; name the log or report that has it"),
+        several => {
+            let fingerprints = Vec::from_iter(several.iter().take(10).map(|it| &*it.fingerprint));
+            bail!("there are several crashes; add one's fingerprint: {}", fingerprints.join(", "))
+        }
+    }
 }
 
 /// The group whose fingerprint starts with `start`.

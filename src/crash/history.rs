@@ -85,7 +85,7 @@ impl fmt::Display for Recurrence {
         write!(
             f,
             "{suspect}. This provider version crashed on that here before (crash {fingerprint}), \
-             and is likely to again during the apply.\nNext: {}.",
+             and will probably crash again during the apply.\nNext: {}.",
             suspect.next_step()
         )
     }

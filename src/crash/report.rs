@@ -105,7 +105,7 @@ pub enum Kind {
 pub enum ReportError {
     #[error("the report has format version {0}; a newer tfbrace is needed to read it")]
     Newer(u64),
-    #[error("not a crash report: {0}")]
+    #[error("not a crash report, or a damaged one: {0}")]
     Malformed(#[from] serde_json::Error),
 }
 

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::crash::Folder;
 
-/// Folders that hold packed history and provider binaries, and no logs.
-const SKIPPED_FOLDERS: [&str; 2] = [".git", ".terraform"];
+/// These hold no logs. Each folder of reports has a `.gitignore`.
+const SKIPPED: [&str; 3] = [".git", ".gitignore", ".terraform"];
 
 pub enum Input {
     Stdin,
@@ -36,7 +36,7 @@ impl Input {
             let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
             let walk = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();
             for entry in walk.filter_entry(|entry| {
-                entry.depth() == 0 || !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name)
+                entry.depth() == 0 || !SKIPPED.iter().any(|name| entry.file_name() == *name)
             }) {
                 let input = match entry {
                     Ok(entry) => {

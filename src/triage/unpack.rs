@@ -140,7 +140,11 @@ impl Unpacker<'_> {
     }
 
     fn zip(&mut self, name: &str, file: impl Read + Seek, depth: usize) -> io::Result<()> {
-        let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
+        let mut archive = zip::ZipArchive::new(io::BufReader::new(file)).map_err(|error| {
+            io::Error::other(format!(
+                "the zip file is damaged or cut short ({error}); download it again"
+            ))
+        })?;
         for index in 0..archive.len() {
             let entry_name = archive.name_for_index(index).and_then(Result::ok).unwrap_or_default();
             if entry_name.ends_with('/') {

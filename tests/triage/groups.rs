@@ -161,3 +161,11 @@ fn an_unquoted_secret_in_a_raw_log_reaches_no_format() {
     let report = scratch.triage(&format!("a.log --bug-report {}", group_of(&log)["fingerprint"]));
     report.passed().says("message is left out").never_says("Zx81kQ").never_says("swordfish");
 }
+
+#[test]
+fn a_bug_report_needs_a_fingerprint_only_among_several_crashes() {
+    let scratch = Scratch::with(".tfbrace/crashes/a.json", REPORT);
+    scratch.triage("--bug-report").passed().says("order.go:28");
+    scratch.write("a.log", crash());
+    scratch.triage(". --bug-report").exits(2).says("several crashes").says("3f9a1c07b2de");
+}

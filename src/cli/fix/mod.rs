@@ -163,7 +163,7 @@ fn reminder(
     };
     let step = match crashed_in_read {
         true => {
-            "delete it by hand, or cure the crash first: adopting it takes the read that crashed"
+            "delete it by hand, or cure the crash first: adding it to the state would run the read that crashed"
         }
         false => "look for it, and import or delete it",
     };

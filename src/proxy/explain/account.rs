@@ -15,8 +15,8 @@ use crate::value::{Path, Step};
 const MAX_MESSAGE_LINES: usize = 8;
 const MAX_MESSAGE_BYTES: usize = 1500;
 
-const REHEARSE: &str = "\nIf it crashed before it called its API, `tfbrace run --rehearse` finds \
-    that in a plan, and can prove the cause.";
+const REHEARSE: &str = "\n`tfbrace run --rehearse` finds this crash during a plan, and can prove its \
+    cause, if it comes before the provider calls its API.";
 
 pub struct Account<'a> {
     pub crash: &'a Crash,
@@ -45,7 +45,11 @@ impl Account<'_> {
         let error = match lost.role {
             Role::Culprit => {
                 let mut next = self.next(call, suspects, loss.site);
-                if self.known.is_empty() && loss.id.is_none() && may_be_rehearsed(call, loss.site) {
+                if self.known.is_empty()
+                    && loss.id.is_none()
+                    && !self.was_killed()
+                    && may_be_rehearsed(call, loss.site)
+                {
                     next += REHEARSE;
                 }
                 let lines = self.cause(suspects).into_iter().chain([state.text(), next]);
@@ -89,7 +93,7 @@ impl Account<'_> {
             (Some(trace), None) => format!("Next: {}", crash::advice(trace, None)),
             (None, _) => {
                 "Next: check that the provider is built for this system and can run here; \
-                          `init` installs it again. TF_LOG=debug shows what it printed."
+                 `init` installs it again. TF_LOG=debug shows what it printed."
                     .into()
             }
         };

@@ -38,8 +38,8 @@ impl StateLine<'_> {
             }
             Outcome::Unchanged => "unchanged.".into(),
             Outcome::Unknown => {
-                "unchanged. The call may have had effects of its own, so it was not \
-                                 sent again. Check them before you repeat the command."
+                "unchanged. The call may have had effects of its own, so it was not sent again. \
+                 Check for those effects before you repeat the command."
                     .into()
             }
         };
@@ -50,8 +50,8 @@ impl StateLine<'_> {
     fn tainted(&self) -> String {
         let id = self.loss.id.as_ref().map(|id| format!(" ({})", quoted(id))).unwrap_or_default();
         let keep = match self.loss.site {
-            CrashSite::ClosingRead => "Its create had finished, so to keep it,",
-            _ => "If it turns out complete, or holds data that you need,",
+            CrashSite::ClosingRead => "The create had finished, so to keep the new object,",
+            _ => "If the new object turns out complete, or holds data that you need,",
         };
         let later_plans = match self.crashed_in_read() {
             true => {
@@ -63,8 +63,8 @@ impl StateLine<'_> {
         };
         format!(
             "the object{id} was recorded as tainted. The next apply destroys it and creates it \
-             again. With create_before_destroy, it also destroys the old object, which is now \
-             deposed. {keep} run `{} untaint ADDRESS` first.{later_plans}",
+             again. If this was a replacement under create_before_destroy, that apply also destroys \
+             the old object, which is now deposed. {keep} run `{} untaint ADDRESS` first.{later_plans}",
             self.cli
         )
     }
@@ -77,13 +77,13 @@ impl StateLine<'_> {
         let step = match &self.loss.id {
             _ if self.has_import_advice => String::new(),
             _ if self.crashed_in_read() => {
-                " Adopting it takes the very read that crashed, so delete \
-                                            it by hand, or cure the crash first."
+                " Adding it to the state would run the read that crashed, so delete it by hand, or \
+                 cure the crash first."
                     .into()
             }
             Some(_) => {
-                " The provider had chosen its ID, which may also name an object that existed \
-                        before. If the object is there and is this resource's, import it:"
+                " The provider chose this ID itself, so it may belong to an object that existed \
+                 before. If the object is there and this apply made it, import it:"
                     .into()
             }
             None => format!(

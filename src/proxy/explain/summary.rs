@@ -145,7 +145,7 @@ fn next_steps(entries: &[FailedCall], cli: &str) -> Vec<String> {
     let crashed = || entries.iter().filter(|entry| entry.crash.is_some());
     let mut steps = Vec::new();
     if outcomes.contains(&Outcome::Created) || outcomes.contains(&Outcome::MaybeCreated) {
-        steps.push("settle each object that the state lacks, as its error says".into());
+        steps.push("deal with each object that the state lacks, as its error says".into());
     }
     if outcomes.contains(&Outcome::Recorded) {
         steps.push(format!("`{cli} untaint ADDRESS` keeps a recorded object"));

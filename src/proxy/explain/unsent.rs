@@ -22,7 +22,7 @@ pub fn refused(call: &Call, refusal: Refusal, follows_delete: bool) -> Diagnosti
              Cure them, and apply again."
         ),
         Refusal::NoTurn => "Since the provider's process ended, calls that could end it again run \
-                            one at a time, and this one got no turn. Run the command again."
+                            one at a time, and this one waited too long. Run the command again."
             .into(),
         Refusal::Interrupted => {
             "The command was interrupted while this call waited for the provider.".into()

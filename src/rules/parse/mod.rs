@@ -263,7 +263,7 @@ fn versions(settings: &Settings, inherited: &Versions) -> Result<Versions, RuleE
     if versions.is_satisfiable() {
         Ok(versions)
     } else {
-        Err(error(format!("no version is {versions}")))
+        Err(error(format!("no version is in the range {versions}")))
     }
 }
 

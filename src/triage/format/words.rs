@@ -55,7 +55,7 @@ pub(super) fn verdict(run: &Run) -> String {
             match count(Resource::crashed_in_read) {
                 0 => "Import or delete what exists first.",
                 all if all == orphans =>
-                    "The crash was in the read that ends a create, and adopting an object takes that same read. Delete the object by hand, or cure the crash first.",
+                    "The crash was in the read that ends a create, and adding an object to the state runs that same read. Delete the object by hand, or cure the crash first.",
                 _ =>
                     "Import or delete what exists first. An object whose read crashed cannot be adopted: delete it by hand, or cure the crash first.",
             }
