@@ -45,12 +45,12 @@ fn every_link_leads_to_a_file_and_a_heading() {
 fn each_promise_names_tests_that_exist() {
     let page = read("docs/promises.md");
     let rows = Vec::from_iter(page.lines().filter(|line| line.contains(".rs` |")));
-    assert_eq!(rows.iter().filter(|row| row.starts_with("| **")).count(), 7);
+    assert_eq!(page.matches("\n| File | Tests |\n|---|---|\n| `").count(), 7);
     for row in rows {
         let cells = Vec::from_iter(row.split('|').map(str::trim));
-        let source = read(Path::new("tests").join(cells[2].trim_matches('`')));
-        for name in cells[3].split(", ").map(|name| name.trim_matches('`')) {
-            assert!(source.contains(&format!("#[test]\nfn {name}()")), "{name} in {}", cells[2]);
+        let source = read(Path::new("tests").join(cells[1].trim_matches('`')));
+        for name in cells[2].split(", ").map(|name| name.trim_matches('`')) {
+            assert!(source.contains(&format!("#[test]\nfn {name}()")), "{name} in {}", cells[1]);
         }
     }
 }
@@ -76,4 +76,22 @@ fn the_readmes_transcripts_are_the_demos() {
     for line in lines {
         assert!(whole.contains(&squeezed(line)), "{line:?} is not in:\n{printed}");
     }
+}
+
+#[test]
+fn every_path_that_the_architecture_names_exists() {
+    let page = read("docs/architecture.md");
+    for found in Regex::new("`((?:src|tests)/[^`]*)`").unwrap().captures_iter(&page) {
+        assert!(root().join(&found[1]).exists(), "{}", &found[1]);
+    }
+}
+
+#[test]
+fn the_first_guide_shows_a_real_error() {
+    let (page, real) = (
+        read("docs/guides/first-crash.md"),
+        read("tests/messages/snapshots/create_with_a_cause.snap"),
+    );
+    let shown = page.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    shown.split("…\n").for_each(|part| assert!(real.contains(part), "{part}"));
 }

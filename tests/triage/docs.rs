@@ -1,4 +1,4 @@
-//! The examples in `docs/reference/triage.md`. A line with `…` stands for any lines.
+//! The examples in `docs/guides/triage.md`. A line with `…` stands for any lines.
 
 use crate::{Scratch, blocks, crash};
 
@@ -6,7 +6,7 @@ use crate::{Scratch, blocks, crash};
 fn the_examples_print_what_they_show() {
     let scratch = Scratch::with("logs/monday.log", crash());
     scratch.write("logs/tuesday.log", crash());
-    let transcript = format!("\n{}", blocks("docs/reference/triage.md", "console").concat());
+    let transcript = format!("\n{}", blocks("docs/guides/triage.md", "console").concat());
     let examples: Vec<_> = transcript.split("\n$ ").skip(1).collect();
     assert!(!examples.is_empty());
     for example in examples {
