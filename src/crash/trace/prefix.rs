@@ -25,7 +25,9 @@ impl LinePrefix {
 
     pub fn likeness(&self, other: &str) -> Likeness {
         let other = other.trim();
-        if self.0 == other {
+        // Most logs have no prefix. An empty string points at no memory, and on some processors
+        // `memcmp` is so slow over that as to double the work on a line.
+        if self.0.len() == other.len() && (other.is_empty() || self.0 == other) {
             return Likeness::Same;
         }
         if !self.strip(other).is_some_and(str::is_empty) {
