@@ -35,6 +35,7 @@ pub fn guarded(
         },
         saved_plan: saved_plan.clone(),
         rehearsing,
+        workspace: workspace.clone().into(),
         cli: workspace.flavor.command(),
         announce: Arc::new(|line| super::notice::say(line)),
     };

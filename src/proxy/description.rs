@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::rules::SavedPlan;
 use crate::crash::Program;
 use crate::provider::Launcher;
+use crate::workspace::Workspace;
 
 /// Prints a line for the user while a command runs.
 pub type Announce = Arc<dyn Fn(&str) + Send + Sync>;
@@ -24,6 +25,7 @@ pub struct Provider {
     pub announce: Announce,
     pub saved_plan: SavedPlan,
     pub rehearsing: Rehearsing,
+    pub workspace: Arc<Workspace>,
 }
 
 /// Whether one command's planned changes are tried in a sealed copy of the provider.

@@ -88,6 +88,7 @@ impl Proxy {
     pub fn new(provider: Provider, rules: &Rules, cache: &Cache) -> Arc<Self> {
         let Provider { program, digest, build, launcher, announce, saved_plan, rehearsing, .. } =
             provider.clone();
+        let workspace = provider.workspace.clone();
         let rules = rules.for_provider(&program.name, program.version.as_deref());
         let folder = Folder::locate(&launcher.env, &launcher.dir);
         let secrets = Arc::new(Secrets::default());
@@ -114,7 +115,8 @@ impl Proxy {
         Arc::new(Self {
             catalog: Arc::new(Catalog::new(cache, processes.clone())),
             check: Arc::new(Check { secrets: secrets.clone() }),
-            rehearsals: Rehearsals::new(rehearsing, rules.clone(), explainer.clone()).map(Arc::new),
+            rehearsals: Rehearsals::new(rehearsing, workspace, rules.clone(), explainer.clone())
+                .map(Arc::new),
             rules: Arc::new(rules::SharedRules::new(rules.clone(), &saved_plan)),
             history: Arc::new(WarnOfKnownShapes::new(
                 folder.clone(),

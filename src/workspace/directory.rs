@@ -101,6 +101,11 @@ impl Workspace {
             + self.locked().map_or(0, |it| it.len())
     }
 
+    /// Whether the CLI may replace a resource of this type after its provider has planned an update.
+    pub fn has_replacement_trigger(&self, type_name: &str) -> bool {
+        requirements::has_trigger(self.flavor, &self.dir, &self.data_dir(), type_name)
+    }
+
     /// The providers that the configuration names or implies, whether or not they are locked.
     pub fn required(&self) -> BTreeSet<Source> {
         let all = requirements::read(self.flavor, &self.dir, &self.data_dir(), Scope::Implied);

@@ -67,11 +67,30 @@ pub fn read(flavor: Flavor, root: &Path, data_dir: &Path, scope: Scope) -> Vec<R
 
 /// Whether the word is anywhere in the root module or in an installed one.
 pub fn mentions(flavor: Flavor, root: &Path, data_dir: &Path, word: &str) -> bool {
-    let installed = installed_modules(data_dir).into_values().map(|folder| root.join(folder));
-    let folders = BTreeSet::from_iter(installed.chain([root.to_owned()]));
-    folders.iter().flat_map(|folder| files(flavor, folder)).any(|file| {
+    every_file(flavor, root, data_dir).any(|file| {
         memchr::memmem::find(&fs::read(file).unwrap_or_default(), word.as_bytes()).is_some()
     })
+}
+
+/// Whether a resource of this type has `replace_triggered_by`, in any of those modules.
+pub fn has_trigger(flavor: Flavor, root: &Path, data_dir: &Path, type_name: &str) -> bool {
+    const TRIGGER: &str = "replace_triggered_by";
+    every_file(flavor, root, data_dir).any(|file| {
+        let text = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
+        if file.extension().is_some_and(|extension| extension == "json") {
+            return text.contains(TRIGGER) && text.contains(&format!("\"{type_name}\""));
+        }
+        let blocks =
+            outline::items(&text).filter(|it| it.names.starts_with(&["resource", type_name]));
+        let mut settings = blocks.flat_map(|block| block.items());
+        settings.any(|it| it.names == ["lifecycle"] && it.attribute(TRIGGER).is_some())
+    })
+}
+
+fn every_file(flavor: Flavor, root: &Path, data_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let installed = installed_modules(data_dir).into_values().map(|folder| root.join(folder));
+    let folders = BTreeSet::from_iter(installed.chain([root.to_owned()]));
+    folders.into_iter().flat_map(move |folder| files(flavor, &folder))
 }
 
 /// About how many provider configurations the root module has. A `for_each` counts as ten.

@@ -57,6 +57,25 @@ fn with_unknown_values_only_a_proved_crash_counts() {
 }
 
 #[test]
+fn an_update_that_a_trigger_turns_into_a_replacement_does_not_fail_the_plan() {
+    for cli in Cli::both() {
+        let world = World::new(cli, "");
+        let config = |input, triggered: &str| {
+            let lifecycle = format!("lifecycle {{\nreplace_triggered_by = [{triggered}]\n}}");
+            let lifecycle = if triggered.is_empty() { "" } else { &lifecycle };
+            format!("# No replace_triggered_by.\nresource terraform_data t {{ input = {input} }}\n")
+                + &thing("a", &format!("quirk = \"fails_updates\"; zone = {input}; {lifecycle}"))
+        };
+        world.configure(&config(1, "terraform_data.t"));
+        world.project.stock("apply -auto-approve").passed();
+        world.configure(&config(2, ""));
+        world.rehearsed("plan").failed().says("rehearsal of updating sealed_thing");
+        world.configure(&config(2, "terraform_data.t"));
+        world.rehearsed("apply -auto-approve").passed().says("because of `replace_triggered_by`");
+    }
+}
+
+#[test]
 fn without_containment_a_crash_is_still_found_and_none_is_invented() {
     let mut world = World::new(Cli::terraform(), "");
     world.project.set_env("TFBRACE_CONTAIN", "off");

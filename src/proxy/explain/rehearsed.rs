@@ -14,17 +14,16 @@ use crate::rehearse::Finding;
 const MOST_CAUSES: usize = 8;
 const STATE: &str = "State: unchanged. This was a rehearsal, in a sealed copy of the provider.";
 const FORESEEN: &str = "The provider gave this error in a rehearsal, before it had called its API.";
-const UNLESS_REPLACED: &str = "\nThis is a warning because of `-replace`: tfbrace cannot tell \
-    whether that names this resource. If it does, this update is never made.";
+const UNLESS_REPLACED: &str = "tfbrace cannot tell whether that replaces this resource. If it does, this update is never made.";
 
 impl Explainer {
     pub async fn of_rehearsed_crash(
         self: Arc<Self>,
         found: Finding,
-        may_be_replaced: bool,
+        replacer: Option<&'static str>,
     ) -> Diagnostic {
         // Weighing the evidence may read much of a large binary.
-        let error = tokio::task::spawn_blocking(move || self.rehearsed(&found, may_be_replaced));
+        let error = tokio::task::spawn_blocking(move || self.rehearsed(&found, replacer));
         let unexplained = || Diagnostic::error(format!("{CRASHED} in a rehearsal"), STATE);
         error.await.ok().flatten().unwrap_or_else(unexplained)
     }
@@ -75,7 +74,7 @@ impl Explainer {
         Diagnostic::error("tfbrace cannot rehearse this plan", detail)
     }
 
-    fn rehearsed(&self, found: &Finding, may_be_replaced: bool) -> Option<Diagnostic> {
+    fn rehearsed(&self, found: &Finding, replacer: Option<&'static str>) -> Option<Diagnostic> {
         let Finding { crash, rehearsal, .. } = found;
         let call = &crash.calls.first()?.call;
         let filed = self.filing.file_amended(crash, |report| record(found, report));
@@ -85,15 +84,18 @@ impl Explainer {
             Some(proof) => (proved(suspects, proof), cure(suspects, proof)),
             None => unproved(&account, suspects, rehearsal),
         };
-        let state = format!("{STATE}{}", if may_be_replaced { UNLESS_REPLACED } else { "" });
+        let state = match replacer {
+            Some(it) => format!("{STATE}\nThis is a warning because of `{it}`: {UNLESS_REPLACED}"),
+            None => STATE.into(),
+        };
         let summary = format!("{CRASHED} in a rehearsal of {}", doing(call));
         let mut error = account.error(summary, [cause, state, format!("Next: {next}")]);
         if let Some(first) = suspects.first().filter(|first| !first.in_provider) {
             error = error.at(&anchor(call, first));
         }
-        Some(match may_be_replaced {
-            true => Diagnostic { severity: Severity::Warning, ..error },
-            false => coded(error, Code(Role::Culprit, Outcome::Unchanged)),
+        Some(match replacer {
+            Some(_) => Diagnostic { severity: Severity::Warning, ..error },
+            None => coded(error, Code(Role::Culprit, Outcome::Unchanged)),
         })
     }
 }

@@ -19,10 +19,12 @@ use super::{Concern, Next};
 use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Slot};
 use crate::rehearse::{Change, Rehearser, Verdict};
 use crate::rules::{ProviderRules, Scope};
+use crate::workspace::Workspace;
 
 /// What all the connections to one provider share.
 pub struct Rehearsals {
     mode: Rehearsing,
+    workspace: Arc<Workspace>,
     rules: ProviderRules,
     explainer: Arc<Explainer>,
     pub tally: Mutex<Tally>,
@@ -56,10 +58,16 @@ struct Configured {
 
 impl Rehearsals {
     /// `None` if nothing is to be rehearsed.
-    pub fn new(mode: Rehearsing, rules: ProviderRules, explainer: Arc<Explainer>) -> Option<Self> {
+    pub fn new(
+        mode: Rehearsing,
+        workspace: Arc<Workspace>,
+        rules: ProviderRules,
+        explainer: Arc<Explainer>,
+    ) -> Option<Self> {
         let (tally, findings, hasher, has_applied, has_failed_to_start) = Default::default();
         matches!(mode, Rehearsing::On { .. }).then(|| Self {
             mode,
+            workspace,
             rules,
             explainer,
             tally,
@@ -68,6 +76,15 @@ impl Rehearsals {
             has_applied,
             has_failed_to_start,
         })
+    }
+
+    /// What may turn this update into a replacement, of which a provider is not told.
+    fn replacer_of(&self, change: &Change) -> Option<&'static str> {
+        change.is_update().then_some(())?;
+        if matches!(self.mode, Rehearsing::On { replaces: true, .. }) {
+            return Some("-replace");
+        }
+        self.workspace.has_replacement_trigger(change.type_name()).then_some("replace_triggered_by")
     }
 }
 
@@ -115,11 +132,11 @@ impl Rehearse {
         };
         let is_same_call = finding.crash.calls.iter().all(|lost| lost.call.rpc() == call.rpc());
         finding.rehearsal.proof.filter(|_| is_same_call)?;
-        Some(self.shared.explainer.clone().of_rehearsed_crash(finding, false).await)
+        Some(self.shared.explainer.clone().of_rehearsed_crash(finding, None).await)
     }
 
     async fn rehearse(&self, rehearser: &mut Rehearser, change: &mut Change) -> Findings {
-        let Rehearsals { mode, rules, explainer, tally, has_failed_to_start, .. } = &*self.shared;
+        let Rehearsals { rules, explainer, tally, has_failed_to_start, .. } = &*self.shared;
         let scope = Scope::Resource(change.type_name().into());
         let verdict = rehearser.rehearse(change, rules.for_scope(&scope)).await;
         let was_tried = !matches!(verdict, Ok(Verdict::Untried) | Err(_));
@@ -134,9 +151,8 @@ impl Rehearse {
             Ok(Verdict::Untried) => Vec::new(),
             Ok(Verdict::Failed(errors)) => explainer.clone().of_foreseen_errors(errors).await,
             Ok(Verdict::Crashed(finding)) => {
-                let may_be_replaced =
-                    change.is_update() && matches!(mode, Rehearsing::On { replaces: true, .. });
-                vec![explainer.clone().of_rehearsed_crash(finding, may_be_replaced).await]
+                let replacer = self.shared.replacer_of(change);
+                vec![explainer.clone().of_rehearsed_crash(finding, replacer).await]
             }
             // One error fails the plan.
             Err(_) if has_failed_to_start.swap(true, Ordering::Relaxed) => Vec::new(),
