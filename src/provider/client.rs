@@ -96,7 +96,7 @@ impl Client {
     /// The same configuration in a sealed process, which starts with the first call that it gets.
     pub fn sealed_copy(&self) -> Arc<SealedClient> {
         let State { setup, sealed_copy, .. } = &mut *self.state.lock();
-        let new = || Arc::new(SealedClient::new(self.pool.clone(), setup.clone()));
+        let new = || Arc::new(SealedClient::after_setup(self.pool.clone(), setup.clone()));
         sealed_copy.get_or_insert_with(new).clone()
     }
 

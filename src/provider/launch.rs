@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::contain::{Channel, Containment};
 use super::crash::{Crash, CrashKind, LaunchError};
-use super::seal::{Seal, Unsealable};
+use super::seal::{Seal, Start, Unsealable};
 use super::stderr::Stderr;
 use crate::environment::Environment;
 use crate::platform::{self, Connection, Signal};
@@ -59,7 +59,7 @@ impl Launcher {
     pub(super) async fn start(
         &self,
         output: mpsc::Sender<Bytes>,
-        is_for_sealing: bool,
+        sealing: Option<Start>,
     ) -> Result<Started, Crash> {
         let unstarted = |error| Crash {
             trace: None,
@@ -71,7 +71,7 @@ impl Launcher {
         let identity = wants_tls.then(Identity::generate).transpose();
         let identity = identity.map_err(|error| unstarted(error.into()))?;
         let (process, stdout, seal) =
-            self.spawn(identity.as_ref(), channel.as_ref(), is_for_sealing).map_err(unstarted)?;
+            self.spawn(identity.as_ref(), channel.as_ref(), sealing).map_err(unstarted)?;
 
         let connect = async {
             let handshake = read_handshake(stdout).await?;
@@ -110,7 +110,7 @@ impl Launcher {
         &self,
         identity: Option<&Identity>,
         channel: Option<&Channel>,
-        is_for_sealing: bool,
+        sealing: Option<Start>,
     ) -> Result<(Process, ChildStdout, Option<Seal>), LaunchError> {
         let mut command = std::process::Command::new(&self.executable);
         command.current_dir(&self.dir).env_clear().envs(self.env.iter());
@@ -135,7 +135,7 @@ impl Launcher {
         }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         platform::tie_to_this_process(&mut command, Signal::Kill);
-        if is_for_sealing {
+        if sealing.is_some() {
             Seal::prepare(&mut command)?;
         }
         if let Some(channel) = channel {
@@ -148,14 +148,15 @@ impl Launcher {
             platform::without_shell_fallback(&mut command)?;
             process::Command::from(command).kill_on_drop(true).spawn()
         };
-        let (seal, spawned) = match is_for_sealing {
-            true => Seal::around(spawn).map(|(seal, spawned)| (Some(seal), spawned))?,
-            false => (None, spawn()),
-        };
+        let (seal, spawned) =
+            match sealing.map(|it| (it == Start::Sealed).then(|| self.dir.clone())) {
+                Some(scratch) => Seal::around(spawn, scratch).map(|(seal, it)| (Some(seal), it))?,
+                None => (None, spawn()),
+            };
         let mut handle = spawned.map_err(|error| match platform::is_foreign_format(&error) {
             true => LaunchError::Foreign,
             // An older kernel asks, but cannot be told to go on.
-            false if is_for_sealing && error.kind() == io::ErrorKind::Unsupported => {
+            false if sealing.is_some() && error.kind() == io::ErrorKind::Unsupported => {
                 Unsealable::Filter(error.to_string()).into()
             }
             false => LaunchError::Spawn(error),

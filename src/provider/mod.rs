@@ -22,5 +22,5 @@ pub use client::Client;
 pub use crash::{Crash, CrashKind, Failure, LaunchError, LostCall};
 pub use launch::Launcher;
 pub use pool::Pool;
-pub use sealed::{SealedClient, Unready};
+pub use sealed::{SealedClient, Unready, Wear};
 pub use trial::Trial;

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use super::crash::{Crash, Failure};
 use super::launch::{Launcher, Started};
 use super::process::{ProviderProcess, StopReason};
+use super::seal::Start;
 use super::stall;
 use super::watch::{StallNotice, Supervision, Watcher};
 use crate::plugin::ProviderLog;
@@ -80,16 +81,19 @@ impl Pool {
     }
 
     pub(super) async fn launch(&self) -> Result<Arc<ProviderProcess>, Failure> {
-        let started = self.launcher.start(self.output.clone(), false).await;
+        let started = self.launcher.start(self.output.clone(), None).await;
         let started =
             started.map_err(|crash| Failure::Unstarted(self.supervision.record(crash)))?;
         Ok(self.supervise(started, self.supervision.clone()))
     }
 
-    /// Its seal is still open. The user hears nothing of it: not its output, logs or crashes.
-    pub(super) async fn launch_for_sealing(&self) -> Result<Arc<ProviderProcess>, Arc<Crash>> {
+    /// Its seal is not closed yet. The user hears nothing of it: not its output, logs or crashes.
+    pub(super) async fn launch_for_sealing(
+        &self,
+        start: Start,
+    ) -> Result<Arc<ProviderProcess>, Arc<Crash>> {
         let launcher = Launcher { log: ProviderLog::off().into(), ..self.launcher.clone() };
-        let started = launcher.start(mpsc::channel(1).0, true).await?;
+        let started = launcher.start(mpsc::channel(1).0, Some(start)).await?;
         Ok(self.supervise(started, supervision(&launcher, Box::new(drop))))
     }
 

@@ -9,20 +9,41 @@ use tokio::time::timeout;
 use super::crash::{Crash, CrashKind, Failure, LaunchError};
 use super::pool::Pool;
 use super::process::{ProviderProcess, StopReason};
-use super::seal::{Seal, Unsealable};
+use super::seal::{Seal, Start, Unsealable};
 use super::trial::{self, Trial};
-use crate::protocol::{Call, Diagnostic};
+use crate::protocol::{Call, Diagnostic, Version};
 
-/// Each start may be a login, and too many can lock an account.
-const MOST_STARTS: usize = 16;
-/// A second `Configure` may wait for a lock that the first process holds until it exits.
-const SETUP_TIMEOUT: Duration = Duration::from_secs(120);
+/// How a process is sealed, and how long it is waited for.
+struct Terms {
+    start: Start,
+    most_starts: usize,
+    longest_setup: Duration,
+    longest_call: Duration,
+}
+
+/// Each start may be a login, and too many can lock an account. A second `Configure` may wait for a
+/// lock that the first process holds until it exits.
+const AFTER_SETUP: Terms = Terms {
+    start: Start::Open,
+    most_starts: 16,
+    longest_setup: Duration::from_secs(120),
+    longest_call: Duration::from_secs(20),
+};
+
+/// A start costs only time. A `Configure` that takes long is retrying what will never work.
+const FROM_START: Terms = Terms {
+    start: Start::Sealed,
+    most_starts: usize::MAX,
+    longest_setup: Duration::from_secs(20),
+    longest_call: Duration::from_secs(8),
+};
 
 /// It tries one call at a time, and keeps its process across panics.
 pub struct SealedClient {
     pool: Arc<Pool>,
-    /// The calls that a process gets before it is sealed.
+    /// The calls that each process gets first.
     setup: Vec<Call>,
+    terms: Terms,
     current: Mutex<Option<Arc<ProviderProcess>>>,
     /// Held during a call.
     history: tokio::sync::Mutex<History>,
@@ -33,8 +54,17 @@ struct History {
     starts: usize,
     /// A start that has failed is not made again.
     failure: Option<Unready>,
-    /// A call has reached out, crashed or been given up in the current process.
-    is_worn: bool,
+    wear: Wear,
+}
+
+/// The worst that has happened to the calls in one process.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wear {
+    #[default]
+    Pristine,
+    Panicked,
+    /// A call has reached out or been given up, and the provider may remember that it failed.
+    Refused,
 }
 
 /// What a call did.
@@ -49,7 +79,7 @@ pub struct Tried {
 #[derive(Clone)]
 pub enum Unready {
     Unsealable(Unsealable),
-    /// It crashed before it was sealed.
+    /// It crashed before it was set up.
     Crashed(Arc<Crash>),
     Unconfigured(Vec<Diagnostic>),
     /// Its set-up did not end.
@@ -58,17 +88,24 @@ pub enum Unready {
 }
 
 impl SealedClient {
-    pub fn new(pool: Arc<Pool>, setup: Vec<Call>) -> Self {
-        Self { pool, setup, current: Mutex::default(), history: Default::default() }
+    /// Its processes are free to reach out until they have been set up.
+    pub fn after_setup(pool: Arc<Pool>, setup: Vec<Call>) -> Self {
+        Self::new(pool, setup, AFTER_SETUP)
     }
 
-    pub async fn try_call(&self, call: &Call) -> Result<Tried, Unready> {
-        self.try_in(call, false).await
+    /// Its processes never reach out. The pool must start them in a scratch folder, which is also
+    /// their folder for temporary files.
+    pub fn from_start(pool: Arc<Pool>, setup: Vec<Call>) -> Self {
+        Self::new(pool, setup, FROM_START)
     }
 
-    /// Starts a process for the call, unless the present one is as good as new.
-    pub async fn try_in_pristine_process(&self, call: &Call) -> Result<Tried, Unready> {
-        self.try_in(call, true).await
+    fn new(pool: Arc<Pool>, setup: Vec<Call>, terms: Terms) -> Self {
+        Self { pool, setup, terms, current: Mutex::default(), history: Default::default() }
+    }
+
+    /// Has a process set up and sealed, and returns its protocol.
+    pub async fn ready(&self) -> Result<Version, Unready> {
+        Ok(self.process(&mut *self.history.lock().await, Wear::Refused).await?.version)
     }
 
     /// Ends the process, unless it is trying a call. The next call starts another.
@@ -78,17 +115,23 @@ impl SealedClient {
         }
     }
 
-    async fn try_in(&self, call: &Call, mut needs_pristine: bool) -> Result<Tried, Unready> {
+    /// Starts a process for the call if the present one has more wear than is `tolerated`.
+    pub async fn try_call(&self, call: &Call, mut tolerated: Wear) -> Result<Tried, Unready> {
         let history = &mut *self.history.lock().await;
         loop {
-            let process = self.process(history, needs_pristine).await?;
+            let process = self.process(history, tolerated).await?;
             // Set first, for a call that its caller gives up.
-            let was_pristine = !std::mem::replace(&mut history.is_worn, true);
-            let trial = trial::run(&process, call, was_pristine).await;
-            history.is_worn = !was_pristine || !matches!(trial, Trial::Answered(_));
+            let before = std::mem::replace(&mut history.wear, Wear::Refused);
+            let was_pristine = before == Wear::Pristine;
+            let trial = trial::run(&process, call, was_pristine, self.terms.longest_call).await;
+            history.wear = before.max(match trial {
+                Trial::Answered(_) => Wear::Pristine,
+                Trial::Crashed(_) => Wear::Panicked,
+                Trial::ReachedOut | Trial::Undecided => Wear::Refused,
+            });
             match trial {
                 // An earlier call may have left a lock held, or may have ended the process late.
-                Trial::Undecided if !was_pristine => needs_pristine = true,
+                Trial::Undecided if !was_pristine => tolerated = Wear::Pristine,
                 trial => {
                     if matches!(trial, Trial::Undecided) {
                         self.end();
@@ -102,24 +145,24 @@ impl SealedClient {
     async fn process(
         &self,
         history: &mut History,
-        needs_pristine: bool,
+        tolerated: Wear,
     ) -> Result<Arc<ProviderProcess>, Unready> {
         let current = self.current.lock().clone();
         if let Some(process) = &current
             && process.state.borrow().stop_reason.is_none()
-            && !(needs_pristine && history.is_worn)
+            && history.wear <= tolerated
         {
             return Ok(process.clone());
         } else if let Some(failure) = &history.failure {
             return Err(failure.clone());
-        } else if history.starts >= MOST_STARTS {
+        } else if history.starts >= self.terms.most_starts {
             return Err(Unready::TooManyStarts);
         }
         self.end();
         if let Some(old) = current {
             old.until_ended().await;
         }
-        (history.starts, history.is_worn) = (history.starts + 1, false);
+        (history.starts, history.wear) = (history.starts + 1, Wear::Pristine);
         let started = self.start().await;
         history.failure = started.as_ref().err().cloned();
         *self.current.lock() = started.as_ref().ok().cloned();
@@ -128,18 +171,25 @@ impl SealedClient {
 
     /// The only way to a process that a caller's call is sent to, and it ends in a closed seal.
     async fn start(&self) -> Result<Arc<ProviderProcess>, Unready> {
-        let process = self.pool.launch_for_sealing().await.map_err(|crash| match &crash.kind {
-            CrashKind::Exited { launch: Some(LaunchError::Seal(why)), .. } => {
-                Unready::Unsealable(why.clone())
+        let process = self.pool.launch_for_sealing(self.terms.start).await.map_err(|crash| {
+            match &crash.kind {
+                CrashKind::Exited { launch: Some(LaunchError::Seal(why)), .. } => {
+                    Unready::Unsealable(why.clone())
+                }
+                _ => Unready::Crashed(crash),
             }
-            _ => Unready::Crashed(crash),
         })?;
-        let sealed = timeout(SETUP_TIMEOUT, self.set_up_and_seal(&process)).await;
+        let sealed = timeout(self.terms.longest_setup, self.set_up_and_seal(&process)).await;
         sealed.unwrap_or(Err(Unready::Hung)).inspect_err(|_| process.stop(StopReason::Retired))?;
         Ok(process)
     }
 
     async fn set_up_and_seal(&self, process: &ProviderProcess) -> Result<(), Unready> {
+        let seal = process.seal.as_ref().ok_or(Unsealable::UnsupportedSystem);
+        let close = || seal.clone().and_then(Seal::close).map_err(Unready::Unsealable);
+        if self.terms.start == Start::Sealed {
+            close()?;
+        }
         for call in self.pool.schema_call().into_iter().chain(&self.setup) {
             match process.send(call).await {
                 Some(Ok(reply)) if !reply.is_error() => {}
@@ -148,8 +198,7 @@ impl SealedClient {
                 Some(Err(_)) | None => return Err(Unready::Hung),
             }
         }
-        let seal = process.seal.as_ref().ok_or(Unsealable::UnsupportedSystem);
-        seal.and_then(Seal::close).map_err(Unready::Unsealable)
+        if self.terms.start == Start::Open { close() } else { Ok(()) }
     }
 
     fn end(&self) {

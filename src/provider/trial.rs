@@ -16,9 +16,7 @@ use super::seal::Attempt;
 use crate::crash::Role;
 use crate::protocol::{Call, Reply};
 
-/// For a call that computes or sleeps.
-const LONGEST_CALL: Duration = Duration::from_secs(20);
-/// For one that only waits, where an earlier call may hold what it waits for.
+/// For a call that only waits, where an earlier call may hold what it waits for.
 const LONGEST_WAIT_BEHIND_OTHERS: Duration = Duration::from_secs(2);
 /// For one that waits for a lock. An earlier call may hold that through all its retries.
 const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_millis(100);
@@ -40,10 +38,16 @@ pub enum Trial {
     Undecided,
 }
 
-pub async fn run(process: &ProviderProcess, call: &Call, is_pristine: bool) -> Trial {
+/// `limit` is for a call that computes or sleeps.
+pub async fn run(
+    process: &ProviderProcess,
+    call: &Call,
+    is_pristine: bool,
+    limit: Duration,
+) -> Trial {
     for _ in 0..MOST_TRIES {
         let mut observer = Observer { process, is_pristine, is_in_doubt: false };
-        let trial = timeout(LONGEST_CALL, observer.follow(call)).await.unwrap_or(Trial::Undecided);
+        let trial = timeout(limit, observer.follow(call)).await.unwrap_or(Trial::Undecided);
         let has_failed = match &trial {
             Trial::Answered(reply) => reply.is_error(),
             trial => matches!(trial, Trial::Crashed(_)),

@@ -10,7 +10,7 @@ use super::shrink::{Cure, Shrinker};
 use super::stand_ins::Outputs;
 use crate::crash::{Cause, Proof, Rehearsal, Suspect};
 use crate::protocol::Diagnostic;
-use crate::provider::{Crash, SealedClient, Unready};
+use crate::provider::{Crash, SealedClient, Unready, Wear};
 use crate::rules::Rule;
 
 /// The other kinds of edit cure a wrong plan, which no rehearsal shows.
@@ -64,7 +64,7 @@ impl Rehearser {
     ) -> Result<Verdict, Unready> {
         change.choose_stand_ins(&self.outputs);
         let (client, change) = (self.client.clone(), &*change);
-        let runner = Runner { client: &client, change, rules, needs_pristine_process: false };
+        let runner = Runner { client: &client, change, rules, tolerated: Wear::Refused };
         let is_exact = !change.has_stand_ins() && !self.has_unknown_settings;
         let mut run = runner.as_planned().await?;
         // It may have shared an earlier call's lookup, which was just failing.
@@ -125,7 +125,7 @@ impl Rehearser {
 
 /// A provider may remember that an earlier call could not reach its API, and fail on that.
 async fn fails_in_pristine_process(runner: Runner<'_>) -> Result<Option<bool>, Unready> {
-    Ok(match (Runner { needs_pristine_process: true, ..runner }).as_planned().await?.outcome {
+    Ok(match (Runner { tolerated: Wear::Pristine, ..runner }).as_planned().await?.outcome {
         Outcome::Passed(_) | Outcome::Idle => Some(false),
         Outcome::Failed(_) | Outcome::Crashed(_) => Some(true),
         Outcome::Undecided => None,

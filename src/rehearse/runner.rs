@@ -6,7 +6,7 @@ use super::change::Change;
 use super::edit::Edit;
 use crate::crash::Reach;
 use crate::protocol::{Call, Diagnostic, Reply, Slot, plan};
-use crate::provider::{Crash, SealedClient, Trial, Unready};
+use crate::provider::{Crash, SealedClient, Trial, Unready, Wear};
 use crate::rules::{CallEdits, Input, Inputs, ReplyContext, Rule, Stage, in_order};
 use crate::value::Value;
 
@@ -16,7 +16,7 @@ pub struct Runner<'a> {
     pub change: &'a Change,
     /// Those in force for the change's type.
     pub rules: &'a [Arc<Rule>],
-    pub needs_pristine_process: bool,
+    pub tolerated: Wear,
 }
 
 #[derive(Default)]
@@ -158,11 +158,7 @@ impl Runner<'_> {
         sent: &Inputs,
         run: &mut Run,
     ) -> Result<Option<Reply>, Early> {
-        let tried = match self.needs_pristine_process {
-            true => self.client.try_in_pristine_process(call).await,
-            false => self.client.try_call(call).await,
-        };
-        let tried = tried.map_err(Early::Unready)?;
+        let tried = self.client.try_call(call, self.tolerated).await.map_err(Early::Unready)?;
         run.was_pristine = tried.was_pristine;
         Err(Early::Outcome(match tried.trial {
             Trial::ReachedOut => return Ok(None),

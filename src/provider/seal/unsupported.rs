@@ -1,6 +1,6 @@
 //! The same interface for systems on which nothing can be sealed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tokio::sync::mpsc;
@@ -16,7 +16,10 @@ impl Seal {
         Err(Unsealable::UnsupportedSystem)
     }
 
-    pub fn around<T>(_spawn: impl FnOnce() -> T) -> Result<(Self, T), Unsealable> {
+    pub fn around<T>(
+        _spawn: impl FnOnce() -> T,
+        _scratch: Option<PathBuf>,
+    ) -> Result<(Self, T), Unsealable> {
         Err(Unsealable::UnsupportedSystem)
     }
 

@@ -7,6 +7,7 @@ mod outlets;
 mod policy;
 mod procfs;
 mod refusals;
+mod start_policy;
 
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
@@ -38,6 +39,8 @@ pub struct Seal {
 struct State {
     /// Set when the seal is closed, and never unset.
     outlets: Option<Outlets>,
+    /// Set if it is sealed from its start.
+    scratch: Option<PathBuf>,
     members: Members,
     given: Vec<PathBuf>,
     link: PathBuf,
@@ -64,12 +67,14 @@ impl Seal {
         Ok(())
     }
 
-    /// Whatever `spawn` starts is under a new seal, which is still open.
+    /// Whatever `spawn` starts is under a new seal, which is not closed yet. With a `scratch`
+    /// folder, it can reach nothing but that folder even until then.
     ///
     /// A filter holds for one thread and all that it starts, so `spawn` gets a thread of its own.
     /// The descriptor on which the kernel asks is then tfbrace's, and the provider never has it.
     pub fn around<T: Send + 'static>(
         spawn: impl FnOnce() -> T + Send + 'static,
+        scratch: Option<PathBuf>,
     ) -> Result<(Self, T), Unsealable> {
         let refused = |error: io::Error| Unsealable::Filter(error.to_string());
         if !crate::platform::can_inspect_processes() {
@@ -77,7 +82,7 @@ impl Seal {
                 "/proc is missing, or is another namespace's".into(),
             ));
         }
-        let state = Arc::<Mutex<State>>::default();
+        let state = Arc::new(Mutex::new(State { scratch, ..State::default() }));
         let (until, _answerer) = io::pipe().map_err(refused)?;
         let (_parent, released) = blocking::channel::<()>();
         let (listener_to, listener_from) = blocking::channel();
@@ -157,7 +162,11 @@ fn answer_all(refusals: &Arc<Refusals>, state: &Mutex<State>, until: &io::PipeRe
     while let Some(question) = refusals.listener.next(until) {
         let state = &mut *state.lock();
         state.members.note(&question);
-        let answer = state.outlets.as_ref().map_or(Answer::Run, |it| policy::judge(&question, it));
+        let answer = match (&state.outlets, &state.scratch) {
+            (Some(outlets), _) => policy::judge(&question, outlets),
+            (None, Some(scratch)) => start_policy::judge(&question, scratch),
+            (None, None) => Answer::Run,
+        };
         if answer != Answer::Refuse {
             if refusals.listener.answer(&question, answer) == Delivery::Failed {
                 return;

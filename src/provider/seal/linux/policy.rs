@@ -86,7 +86,7 @@ fn names_a_descriptor(path: &Path) -> bool {
     links.filter_map(|path| folder(&path)).any(|it| it.starts_with("/proc") && it.ends_with("fd"))
 }
 
-fn text_at(thread: u32, address: u64) -> Option<Vec<u8>> {
+pub fn text_at(thread: u32, address: u64) -> Option<Vec<u8>> {
     let mut bytes = vec![0; PATH_MAX as usize];
     let size = File::open(format!("/proc/{thread}/mem")).ok()?.read_at(&mut bytes, address).ok()?;
     bytes.truncate(memchr::memchr(0, &bytes[..size])?);

@@ -17,6 +17,10 @@ pub fn process_of(thread: u32) -> io::Result<u32> {
     pid.ok_or_else(|| io::ErrorKind::InvalidData.into())
 }
 
+pub fn program(pid: u32) -> io::Result<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/exe"))
+}
+
 /// What a descriptor leads to: an absolute path, or a name such as `pipe:[4711]`.
 pub fn target(pid: u32, descriptor: i32) -> io::Result<PathBuf> {
     fs::read_link(format!("/proc/{pid}/fd/{descriptor}"))
