@@ -13,6 +13,8 @@ mod host;
 
 mod install;
 
+mod scan;
+
 mod triage;
 
 mod proxy;

@@ -7,6 +7,7 @@ mod manual;
 pub mod probe;
 mod rules;
 mod run;
+mod scan;
 mod triage;
 mod uninstall;
 
@@ -47,6 +48,7 @@ enum Command {
     Fix(fix::Args),
     Rules(rules::Args),
     Triage(triage::Args),
+    Scan(scan::Args),
     #[command(hide = true)]
     Manual(manual::Args),
 }
@@ -78,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Fix(args) => fix::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Triage(args) => triage::run(args),
+        Command::Scan(args) => scan::run(args),
         Command::Manual(args) => manual::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -66,14 +66,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let here = std::env::current_dir().context("the current directory cannot be read")?;
-    let list = args.known.clone().unwrap_or_else(|| KnownCrashes::locate(&here));
-    let may_be_missing = args.known.is_none() || !args.accept.is_empty();
-    let known = match may_be_missing && !list.exists() {
-        true => KnownCrashes::default(),
-        false => KnownCrashes::load(&list).with_context(|| {
-            format!("the list of known crashes {} cannot be used", list.display())
-        })?,
-    };
+    let (list, known) = known_crashes(args.known.as_deref(), &here, !args.accept.is_empty())?;
 
     let paths = if args.paths.is_empty() { default_paths(&here) } else { args.paths };
     let mut triage = read(&Input::list(&paths), &known, args.copy_reports.is_some());
@@ -102,14 +95,40 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         triage.judge(&known);
     }
 
-    let is_for_github = matches!(args.format, Format::Sarif | Format::Github);
-    triage.locate(&mut Checkout::around(&here, is_for_github));
-    print(|out| args.format.write(&triage, out))?;
-    if args.format == Format::Github {
-        append_job_summary(&triage)?;
+    conclude(&mut triage, args.format, &here, true)
+}
+
+/// The list that was named, or else the nearest, and what it holds.
+pub(super) fn known_crashes(
+    named: Option<&Path>,
+    here: &Path,
+    may_be_new: bool,
+) -> anyhow::Result<(PathBuf, KnownCrashes)> {
+    let list = named.map_or_else(|| KnownCrashes::locate(here), Path::to_owned);
+    let known = match (named.is_none() || may_be_new) && !list.exists() {
+        true => KnownCrashes::default(),
+        false => KnownCrashes::load(&list).with_context(|| {
+            format!("the list of known crashes {} cannot be used", list.display())
+        })?,
+    };
+    Ok((list, known))
+}
+
+/// Prints the groups. Unless the search `is_whole`, finding nothing new is no success.
+pub(super) fn conclude(
+    triage: &mut Triage,
+    format: Format,
+    here: &Path,
+    is_whole: bool,
+) -> anyhow::Result<ExitCode> {
+    let is_for_github = matches!(format, Format::Sarif | Format::Github);
+    triage.locate(&mut Checkout::around(here, is_for_github));
+    print(|out| format.write(triage, out))?;
+    if format == Format::Github {
+        append_job_summary(triage)?;
     }
     let first_new = triage.new_groups().next();
-    if let Some(Group { fingerprint, .. }) = first_new.filter(|_| args.format == Format::Text) {
+    if let Some(Group { fingerprint, .. }) = first_new.filter(|_| format == Format::Text) {
         say(&format!(
             "hint: add `--bug-report {fingerprint}` to write to its maintainers, or \
              `--accept {fingerprint} --reason TEXT` to let it pass"
@@ -117,7 +136,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     Ok(ExitCode::from(match first_new {
         Some(_) => 1,
-        None if triage.problems.is_empty() => 0,
+        None if is_whole && triage.problems.is_empty() => 0,
         None => 2,
     }))
 }
@@ -250,6 +269,6 @@ fn print(write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> anyhow::Re
     }
 }
 
-fn say(text: &str) {
+pub(super) fn say(text: &str) {
     _ = writeln!(anstream::stderr(), "{}", printable(text).replace('\n', " "));
 }

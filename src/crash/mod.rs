@@ -22,7 +22,7 @@ pub use advice::{advice, advice_at};
 pub use folder::Folder;
 pub use history::History;
 pub use outcome::{Code, Outcome, Role};
-pub use rehearsal::{Proof, Reach, Rehearsal};
+pub use rehearsal::{Proof, Reach, Rehearsal, Reproduction};
 pub use report::{Call, Exit, Kind, Program, Report, ReportError, short_source};
 pub use request::Request;
 pub use secrets::Secrets;

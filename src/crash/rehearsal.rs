@@ -1,4 +1,4 @@
-//! What a rehearsal found out about a crash, as its report keeps it.
+//! What a rehearsal or a scan found out about a crash, as its report keeps it.
 
 use serde::{Deserialize, Serialize};
 
@@ -44,4 +44,18 @@ impl Reach {
             Self::StandIn => "gets past the crash, with stand-ins for its unknown values",
         }
     }
+}
+
+/// How a scan has caused a crash. Its values are all made up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reproduction {
+    /// The resource or data source, in HCL. A provider block may hold the user's values, and is not kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<String>,
+    /// For an update, what the block was before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_block: Option<String>,
+    /// The provider was no release, so the bug is to be mended in its source.
+    #[serde(default)]
+    pub is_of_own_build: bool,
 }

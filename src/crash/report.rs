@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outcome::Role;
 use super::trace::{Trace, fingerprint_without_trace};
-use super::{CrashSite, Outcome, Rehearsal, Request, Secrets, Shape, Suspect};
+use super::{CrashSite, Outcome, Rehearsal, Reproduction, Request, Secrets, Shape, Suspect};
 use crate::golang::Executable;
 use crate::protocol::Operation;
 
@@ -85,6 +85,9 @@ pub struct Call {
     /// Set if it crashed in a sealed copy of the provider, where it had no effect.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rehearsal: Option<Rehearsal>,
+    /// Set if a scan found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproduction: Option<Reproduction>,
 }
 
 /// What a call is about.
@@ -226,6 +229,7 @@ impl Call {
             prior_shape: request.and_then(Request::state).map(shape),
             suspects: Vec::new(),
             rehearsal: None,
+            reproduction: None,
         }
     }
 

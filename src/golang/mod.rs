@@ -3,6 +3,7 @@
 mod executable;
 mod functions;
 mod literals;
+mod neighbours;
 #[cfg(contains_panics)]
 pub mod process;
 mod relocations;
@@ -12,6 +13,7 @@ pub use self::executable::{Executable, Literal};
 #[cfg(contains_panics)]
 pub use self::executable::{Image, Region};
 pub use self::functions::{Function, FunctionTable};
+pub use self::neighbours::Neighbours;
 
 fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))

@@ -10,6 +10,8 @@ use super::{Message, Subject, Version, proto};
 use crate::value::{Block, Field, MAX_DEPTH, Name, Nested, Nesting, Schema, Type};
 
 const PROVIDER: u32 = 1;
+/// In an attribute.
+const DESCRIPTION: u32 = 3;
 const CAPABILITIES: u32 = 6;
 const SCHEMA_CALL_IS_OPTIONAL: u32 = 2;
 /// The reply's maps from a name to a schema.
@@ -55,6 +57,11 @@ impl Schemas {
     pub fn get(&self, subject: Subject, name: &str) -> Option<Arc<Schema>> {
         let entry = self.entries.get(&subject)?.get(name)?;
         entry.parsed.get_or_init(|| self.parse(&entry.encoded).map(Arc::new)).clone()
+    }
+
+    /// A copy that is not kept, for a caller that goes through them all.
+    pub fn parse_anew(&self, subject: Subject, name: &str) -> Option<Schema> {
+        self.parse(&self.entries.get(&subject)?.get(name)?.encoded)
     }
 
     pub fn names(&self, subject: Subject) -> impl Iterator<Item = &str> {
@@ -113,7 +120,10 @@ impl Schemas {
         };
         let proto::Attribute { name, required, optional, computed, sensitive, .. } = attribute;
         let write_only = write_only != 0;
-        Some((name.into(), Field { required, optional, computed, sensitive, write_only, ..typed }))
+        let description = rest.get(DESCRIPTION).map(|it| it.as_bytes().clone()).unwrap_or_default();
+        let field =
+            Field { required, optional, computed, sensitive, write_only, description, ..typed };
+        Some((name.into(), field))
     }
 }
 

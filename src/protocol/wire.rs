@@ -68,6 +68,14 @@ impl Message {
         bytes.into()
     }
 
+    /// Adds a number after the other fields.
+    #[must_use]
+    pub fn append_varint(&self, number: u32, value: u64) -> Self {
+        let mut bytes = self.0.to_vec();
+        encoding::uint64::encode(number, &value, &mut bytes);
+        bytes.into()
+    }
+
     /// Sets a length-delimited field, in place of any that had its number.
     #[must_use]
     pub fn with(&self, number: u32, payload: impl AsRef<[u8]>) -> Self {

@@ -6,7 +6,7 @@ use super::stand_ins::{Outputs, StandIns};
 use crate::crash::Request;
 use crate::protocol::{Call, Message, Reply, Rpc, Slot, Version, plan};
 use crate::rules::{Input, Inputs, Stage, merge_proposal};
-use crate::value::{Schema, Value};
+use crate::value::{Block, Schema, Value};
 
 /// The module's `provider_meta`, in a request to plan or to apply.
 const PROVIDER_META: u32 = 6;
@@ -76,6 +76,15 @@ impl Change {
         self.request.type_name().unwrap_or_default()
     }
 
+    pub fn planned(&self) -> &Value {
+        &self.planned
+    }
+
+    /// As it was planned, with no rule's edit.
+    pub fn call_to_apply(&self) -> Call {
+        self.apply_call(&self.inputs(self.planned.clone(), &self.config), &self.reply)
+    }
+
     pub fn is_update(&self) -> bool {
         !self.prior.is_null()
     }
@@ -100,14 +109,6 @@ impl Change {
     pub(super) fn inputs(&self, planned: Value, config: &Value) -> Inputs {
         Inputs::new(self.prior.clone(), planned, config.clone())
             .for_legacy_sdk(plan::is_legacy(&self.reply))
-    }
-
-    /// What the CLI would propose for this configuration.
-    pub(super) fn proposal(&self, config: &Value) -> Value {
-        self.each_attribute(|name| {
-            let value = config.get(name).cloned().unwrap_or_default();
-            merge_proposal(self.schema.block.fields.get(name), value, self.prior.get(name))
-        })
     }
 
     /// The likely plan for this configuration, where the provider cannot plan without its API.
@@ -163,4 +164,12 @@ impl Change {
         }
         call
     }
+}
+
+/// What the CLI would propose for this configuration.
+pub fn proposal(root: &Block, config: &Value, prior: &Value) -> Value {
+    Value::object(root.fields.iter().map(|(name, field)| {
+        let value = config.get(name).cloned().unwrap_or_default();
+        (name.clone(), merge_proposal(Some(field), value, prior.get(name)))
+    }))
 }

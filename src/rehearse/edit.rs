@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use super::change::Change;
-use super::stand_ins::{StandIns, type_at, with_children};
+use super::forms::many_parts;
+use super::stand_ins::StandIns;
 use crate::crash::{self, Cause, Suspect};
 use crate::rules::{Inputs, Rule, Scope, fix};
-use crate::value::{Block, Field, Path, Step, Value};
+use crate::value::{Block, Field, Path, Step, Type, Value};
 
 /// Of an empty block's attributes, each of which is set in an edit of its own.
 const MOST_FILLINGS: usize = 4;
-
-const SEPARATORS: &str = "/:.-_,|=@ ";
 
 #[derive(Clone)]
 pub struct Edit {
@@ -108,19 +107,17 @@ fn other_values(change: &Change, suspect: &Suspect) -> Vec<Value> {
         }
         (Cause::Absent, _) => Vec::from_iter(field.map(|field| stand_ins.of_field(field))),
         (Cause::NullInJson | Cause::Unknown | Cause::Other, _) => Vec::new(),
-        _ => vec![stand_ins.of_type(path.steps().iter().fold(&change.schema.ty, type_at))],
+        _ => vec![stand_ins.of_type(path.steps().iter().fold(&change.schema.ty, Type::at))],
     }
 }
 
 /// For each string in the configuration, one that has many parts, wherever it is split.
 pub fn respellings(change: &Change) -> Vec<Edit> {
-    let many_parts =
-        String::from_iter(SEPARATORS.chars().map(|it| format!("a{it}").repeat(8))) + "a";
     let (mut pending, mut edits) = (vec![(Path::default(), &change.config)], Vec::new());
     while let Some((path, value)) = pending.pop() {
         match value {
             Value::String(text) if !text.is_empty() => {
-                let deed = Deed::Set(path.steps().into(), many_parts.as_str().into());
+                let deed = Deed::Set(path.steps().into(), many_parts().as_str().into());
                 edits.push(Edit { causes: vec![Suspect::malformed(path)], deed });
             }
             // The names in there are the user's own, and no report may hold them.
@@ -165,5 +162,5 @@ fn replaced(value: &Value, steps: &[Step], new: &Value) -> Value {
         true => replaced(child, rest, new),
         false => child.clone(),
     };
-    with_children(value, value.children().map(child))
+    value.with_children(value.children().map(child))
 }

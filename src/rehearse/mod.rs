@@ -4,10 +4,12 @@
 
 mod change;
 mod edit;
+mod forms;
 mod rehearser;
 mod runner;
 mod shrink;
 mod stand_ins;
 
-pub use self::change::Change;
-pub use self::rehearser::{Finding, Rehearser, Verdict};
+pub use self::change::{Change, proposal};
+pub use self::forms::{form_of_name, forms_in, many_parts};
+pub use self::rehearser::{Finding, Rehearser, Verdict, prove};

@@ -123,6 +123,18 @@ impl Rehearser {
     }
 }
 
+/// The proved causes of a change that is known to crash, with no rule in force.
+pub async fn prove(client: &SealedClient, change: &Change) -> Option<Finding> {
+    let runner = Runner { client, change, rules: &[], tolerated: Wear::Refused };
+    let Outcome::Crashed(crashed) = runner.as_planned().await.ok()?.outcome else { return None };
+    let mut shrinker = Shrinker::new(runner, &crashed);
+    let cure = match shrinker.by_rules().await {
+        Some(cure) => cure,
+        None => shrinker.by_settings().await?,
+    };
+    Some(cured(change, &crashed, cure))
+}
+
 /// A provider may remember that an earlier call could not reach its API, and fail on that.
 async fn fails_in_pristine_process(runner: Runner<'_>) -> Result<Option<bool>, Unready> {
     Ok(match (Runner { tolerated: Wear::Pristine, ..runner }).as_planned().await?.outcome {

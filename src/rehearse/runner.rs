@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::change::Change;
+use super::change::{Change, proposal};
 use super::edit::Edit;
 use crate::crash::Reach;
 use crate::protocol::{Call, Diagnostic, Reply, Slot, plan};
@@ -101,8 +101,11 @@ impl Runner<'_> {
         run: &mut Run,
     ) -> Result<Outcome, Early> {
         let change = self.change;
-        let edits =
-            self.edit(rules, Stage::Plan, change.inputs(change.proposal(config), config))?;
+        let edits = self.edit(
+            rules,
+            Stage::Plan,
+            change.inputs(proposal(&change.schema.block, config, &change.prior), config),
+        )?;
         let call = change.plan_call(edits.sent());
         let Some(reply) = self.send(&call, edits.sent(), run).await? else {
             return self

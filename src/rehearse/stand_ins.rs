@@ -2,15 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::forms::form_of_name;
 use crate::value::{Field, Nesting, Step, Type, Value};
-
-/// For a string whose attribute has one of these words in its name, which is likely to be parsed.
-const FORMS: [(&[&str], &str); 4] = [
-    (&["json", "policy"], "{}"),
-    (&["cidr"], "192.0.2.0/24"),
-    (&["ip"], "192.0.2.1"),
-    (&["url", "uri", "endpoint"], "https://tfbrace.invalid"),
-];
 
 /// The strings that rehearsed changes have computed, such as a key, by their attributes' names.
 #[derive(Default)]
@@ -36,14 +29,13 @@ impl Outputs {
     fn likely_text(&self, name: &str) -> Option<&str> {
         let endings = name.match_indices('_').map(|(at, _)| &name[at + 1..]);
         let output = [name].into_iter().chain(endings).find_map(|ending| self.0.get(ending));
-        let form = || FORMS.iter().find(|(words, _)| name.split('_').any(|it| words.contains(&it)));
-        output.map(String::as_str).or_else(|| Some(form()?.1)).filter(|text| !text.is_empty())
+        output.map(String::as_str).or_else(|| form_of_name(name)).filter(|text| !text.is_empty())
     }
 }
 
 impl StandIns {
     pub fn for_unknowns(&mut self, value: &Value, ty: &Type, outputs: &Outputs) -> Value {
-        let mut part = |step: Step, child: &Value| match (type_at(ty, &step), &step) {
+        let mut part = |step: Step, child: &Value| match (ty.at(&step), &step) {
             (Type::String, Step::Attribute(name))
                 if child.is_unknown()
                     && let Some(text) = outputs.likely_text(name) =>
@@ -58,7 +50,7 @@ impl StandIns {
                 Value::Dynamic(ty.clone(), self.for_unknowns(inner, ty, outputs).into())
             }
             _ if value.is_unknown() => self.of_type(ty),
-            _ => with_children(value, value.children().map(|(step, child)| part(step, child))),
+            _ => value.with_children(value.children().map(|(step, child)| part(step, child))),
         }
     }
 
@@ -95,29 +87,4 @@ impl StandIns {
 
 fn is_plain(ty: &Type) -> bool {
     matches!(ty, Type::String | Type::Number | Type::Bool)
-}
-
-pub fn type_at<'t>(ty: &'t Type, step: &Step) -> &'t Type {
-    let part = match (ty, step) {
-        (Type::List(element) | Type::Set(element) | Type::Map(element), _) => Some(&**element),
-        (Type::Object(types), Step::Attribute(name)) => types.get(name),
-        (Type::Tuple(types), Step::Index(index)) => types.get(*index),
-        _ => None,
-    };
-    part.unwrap_or(&Type::Dynamic)
-}
-
-/// The same collection or object, with these in the places of its children.
-pub fn with_children(value: &Value, children: impl Iterator<Item = Value>) -> Value {
-    match value {
-        Value::List(_) => Value::List(children.collect()),
-        Value::Set(_) => Value::Set(children.collect()),
-        Value::Tuple(_) => Value::Tuple(children.collect()),
-        Value::Map(entries) => Value::Map(entries.keys().cloned().zip(children).collect()),
-        Value::Object(attributes) => Value::object(attributes.keys().cloned().zip(children)),
-        Value::Dynamic(ty, inner) => {
-            Value::Dynamic(ty.clone(), with_children(inner, children).into())
-        }
-        leaf => leaf.clone(),
-    }
 }

@@ -130,6 +130,21 @@ impl Value {
         }
     }
 
+    /// The same collection or object, with these in the places of its children.
+    pub fn with_children(&self, children: impl Iterator<Item = Value>) -> Value {
+        match self {
+            Self::List(_) => Self::List(children.collect()),
+            Self::Set(_) => Self::Set(children.collect()),
+            Self::Tuple(_) => Self::Tuple(children.collect()),
+            Self::Map(entries) => Self::Map(entries.keys().cloned().zip(children).collect()),
+            Self::Object(attributes) => Self::object(attributes.keys().cloned().zip(children)),
+            Self::Dynamic(ty, inner) => {
+                Self::Dynamic(ty.clone(), inner.with_children(children).into())
+            }
+            leaf => leaf.clone(),
+        }
+    }
+
     /// The same value with every set sorted, for comparing and hashing.
     pub fn canonical(&self) -> Value {
         let all = |items: &[Value]| items.iter().map(Value::canonical).collect::<Vec<_>>();

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::{Name, Type, Value};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +29,8 @@ pub struct Field {
     pub computed: bool,
     pub sensitive: bool,
     pub write_only: bool,
+    /// A part of the provider's reply, which is read only by a scan.
+    pub description: Bytes,
     /// Set for a nested block, and for an attribute with nested attributes.
     pub nested: Option<Nested>,
 }
@@ -79,6 +83,7 @@ impl Field {
             computed: false,
             sensitive: false,
             write_only: false,
+            description: Bytes::new(),
             nested: None,
         }
     }

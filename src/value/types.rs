@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Name;
+use super::{Name, Step};
 
 /// Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,6 +58,17 @@ impl Type {
             Self::Object(types) => types.iter().map(|(name, ty)| (&**name, ty.to_json())).collect(),
         };
         json!([self.kind(), inner])
+    }
+
+    /// The type of what the step leads to, which is `dynamic` where this type does not say.
+    pub fn at(&self, step: &Step) -> &Self {
+        let part = match (self, step) {
+            (Self::List(element) | Self::Set(element) | Self::Map(element), _) => Some(&**element),
+            (Self::Object(types), Step::Attribute(name)) => types.get(name),
+            (Self::Tuple(types), Step::Index(index)) => types.get(*index),
+            _ => None,
+        };
+        part.unwrap_or(&Self::Dynamic)
     }
 
     /// The outermost keyword, such as `list`.

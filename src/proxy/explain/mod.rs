@@ -17,6 +17,7 @@ mod values;
 use std::sync::Arc;
 
 use self::account::Account;
+pub use self::evidence::report as report_of;
 use self::filing::Filed;
 pub use self::filing::Filing;
 pub use self::summary::Summary;

@@ -1,0 +1,157 @@
+//! The crashes of one scan. Each is saved once, after it has come again in a process in which no
+//! call had been refused anything.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+use super::attempt::{Attempt, Outcome, Phase};
+use super::reproduction::{Finding, Writer};
+use super::target::Target;
+use crate::protocol::Subject;
+use crate::provider::{Crash, CrashKind, Pool, SealedClient, Unready, Wear};
+use crate::rehearse;
+use crate::value::{Name, Value};
+
+/// Of the times that one crash is taken up, and then does not come again.
+const MOST_DOUBTS: usize = 3;
+
+/// A create, a read or a provider block, or else the update from an earlier configuration.
+#[derive(Clone, PartialEq)]
+pub struct Case {
+    pub config: Value,
+    pub earlier: Option<Value>,
+}
+
+impl Case {
+    pub fn create(config: &Value) -> Self {
+        Self { config: config.clone(), earlier: None }
+    }
+
+    pub fn configs(&self) -> impl Iterator<Item = &Value> {
+        [&self.config].into_iter().chain(&self.earlier)
+    }
+}
+
+pub struct Shrunk {
+    pub case: Case,
+    /// What the earlier configuration has left.
+    pub state: Option<Value>,
+    pub proof: Option<rehearse::Finding>,
+}
+
+pub struct Findings {
+    pool: Arc<Pool>,
+    /// Its calls all crash before they reach out, so one process lasts.
+    confirmer: SealedClient,
+    pub until: Phase,
+    pub writer: Arc<Writer>,
+    by_identity: RefCell<HashMap<String, Standing>>,
+    /// A resource that is valid, for the module of a crash in the provider block.
+    pub example: RefCell<Option<String>>,
+    /// The reports. It is locked while one is written, which goes on if the scan is dropped.
+    saved: Arc<Mutex<Vec<PathBuf>>>,
+    pub count: Cell<usize>,
+    /// Why one could not be written.
+    pub failure: Cell<Option<anyhow::Error>>,
+}
+
+#[derive(Default)]
+struct Standing {
+    is_taken: bool,
+    doubts: usize,
+}
+
+/// The right to save one crash. Dropping it lets another case of that crash be taken up.
+pub struct Claim<'a> {
+    findings: &'a Findings,
+    identity: String,
+}
+
+/// Crashes with the same one get the same fingerprint.
+pub fn identity(crash: &Crash) -> String {
+    match (&crash.trace, &crash.kind) {
+        (Some(trace), _) => trace.fingerprint(),
+        (None, CrashKind::Exited { last_words: Some(words), .. }) => {
+            crate::crash::trace::fingerprint_without_trace("", words)
+        }
+        (None, CrashKind::Exited { status, .. }) => format!("{status:?}"),
+        (None, _) => String::new(),
+    }
+}
+
+impl Findings {
+    pub fn new(pool: Arc<Pool>, confirmer: SealedClient, until: Phase, writer: Writer) -> Self {
+        let (by_identity, example, saved, count, failure) = Default::default();
+        Self {
+            pool,
+            confirmer,
+            until,
+            writer: writer.into(),
+            by_identity,
+            example,
+            saved,
+            count,
+            failure,
+        }
+    }
+
+    pub fn claim(&self, crash: &Crash) -> Option<Claim<'_>> {
+        let (identity, mut all) = (identity(crash), self.by_identity.borrow_mut());
+        let standing = all.entry(identity.clone()).or_default();
+        let is_free = !standing.is_taken && standing.doubts < MOST_DOUBTS;
+        standing.is_taken |= is_free;
+        is_free.then(|| Claim { findings: self, identity })
+    }
+
+    pub async fn confirm_and_save(
+        &self,
+        claim: Claim<'_>,
+        target: &Target,
+        shrunk: Shrunk,
+        place: &[Name],
+    ) -> Result<(), Unready> {
+        // A process is configured only once.
+        let unconfigured = SealedClient::from_start(self.pool.clone(), Vec::new());
+        let (client, until) = match target.subject {
+            Subject::Provider => (&unconfigured, Phase::Last),
+            _ => (&self.confirmer, self.until),
+        };
+        let mut attempt = Attempt::new(client, target, Wear::Panicked, until);
+        let Outcome::Crashed(phase, crash) =
+            attempt.run(&shrunk.case.config, shrunk.state.as_ref()).await?
+        else {
+            return Ok(());
+        };
+        if identity(&crash) == claim.identity {
+            std::mem::forget(claim);
+            let Shrunk { case, state, proof } = shrunk;
+            let (target, place, example) =
+                (target.clone(), place.into(), self.example.borrow().clone());
+            let finding = Finding { crash, phase, target, case, state, proof, place, example };
+            let (writer, mut saved) = (self.writer.clone(), self.saved.clone().lock_owned().await);
+            // Weighing the evidence may read much of a large binary.
+            let save = move || writer.save(&finding).map(|file| saved.push(file));
+            match tokio::task::spawn_blocking(save).await.map_err(anyhow::Error::from).flatten() {
+                Ok(()) => self.count.update(|count| count + 1),
+                Err(error) => self.failure.set(Some(error)),
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn into_reports(self) -> Vec<PathBuf> {
+        std::mem::take(&mut *self.saved.lock().await)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        if let Some(standing) = self.findings.by_identity.borrow_mut().get_mut(&self.identity) {
+            *standing = Standing { is_taken: false, doubts: standing.doubts + 1 };
+        }
+    }
+}

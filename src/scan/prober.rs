@@ -1,0 +1,191 @@
+//! Tries configurations of one type within a budget, mends those that are refused, and turns each
+//! new crash into a finding.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::attempt::{Attempt, Outcome, Phase, bare_state, full_state};
+use super::draft;
+use super::findings::{Case, Findings, Shrunk, identity};
+use super::learn::{Constants, Lessons, Mender, Pin};
+use super::target::Target;
+use crate::crash::trace::Class;
+use crate::provider::{Crash, CrashKind, SealedClient, Unready, Wear};
+use crate::rehearse::{self, many_parts};
+use crate::value::{Name, Value};
+
+/// Of the tries that one configuration gets.
+const MOST_REPAIRS: usize = 30;
+/// Of those that follow an error of the plan or the apply, whose words say less.
+const MOST_LATE_REPAIRS: usize = 8;
+/// Of the tries that hang or end the process, each of which costs a start.
+const MOST_MISHAPS: usize = 4;
+
+/// Why a type gets no more tries for now.
+pub enum Halt {
+    OutOfTries,
+    TooManyMishaps,
+    Unready(Unready),
+}
+
+impl From<Unready> for Halt {
+    fn from(why: Unready) -> Self {
+        Self::Unready(why)
+    }
+}
+
+/// What every prober of one scan shares.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub constants: &'a Constants,
+    /// Without them, crashes are only outcomes.
+    pub findings: Option<&'a Findings>,
+    pub until: Phase,
+}
+
+pub struct Prober<'a> {
+    client: &'a SealedClient,
+    pub target: &'a Target,
+    pub context: Context<'a>,
+    pub tries_left: usize,
+    mishaps: usize,
+    /// By configuration, the plan of a create that may succeed.
+    plans: HashMap<Value, Option<Value>>,
+}
+
+impl<'a> Prober<'a> {
+    pub fn new(
+        client: &'a SealedClient,
+        target: &'a Target,
+        context: Context<'a>,
+        tries: usize,
+    ) -> Self {
+        Self { client, target, context, tries_left: tries, mishaps: 0, plans: HashMap::new() }
+    }
+
+    /// The configuration that gets furthest, with repairs, and how far.
+    pub async fn settle(
+        &mut self,
+        config: Value,
+        pin: Pin<'_>,
+        lessons: &mut Lessons,
+    ) -> Result<(Value, Outcome), Halt> {
+        let (root, place) = (self.target.root(), pin.route());
+        let mut mender = Mender::new(root, pin, self.context.constants);
+        let outcome = self.probe(&Case::create(&config), place).await?;
+        let (mut best, mut late_repairs) = ((config, outcome), 0);
+        let mut now = best.clone();
+        for _ in 0..MOST_REPAIRS {
+            let Outcome::Refused(phase, errors) = &now.1 else { break };
+            late_repairs += usize::from(best.1.is_valid());
+            let config =
+                (late_repairs <= MOST_LATE_REPAIRS).then(|| mender.mended(&now.0, errors, lessons));
+            let Some(config) = config.flatten() else { break };
+            match self.probe(&Case::create(&config), place).await? {
+                // The repairs were idle, or worse. The mender has others.
+                Outcome::Void => {}
+                Outcome::Refused(again, same) if again == *phase && same == *errors => {}
+                outcome => now = (config, outcome),
+            }
+            if progress(&now.1) > progress(&best.1) || !best.1.is_valid() {
+                best = now.clone();
+            }
+        }
+        if best.1.is_valid() && matches!(pin, Pin::Present(_)) {
+            lessons.learn(root, &best.0);
+        }
+        Ok(best)
+    }
+
+    /// `place` is the field whose shape is being tried.
+    pub async fn probe(&mut self, case: &Case, place: &[Name]) -> Result<Outcome, Halt> {
+        self.tries_left = self.tries_left.checked_sub(1).ok_or(Halt::OutOfTries)?;
+        let outcome = self.run(case).await?;
+        if let (Outcome::Crashed(_, crash), Some(findings)) = (&outcome, self.context.findings)
+            && let Some(claim) = findings.claim(crash)
+            && let Some(shrunk) = self.shrunk(case.clone(), crash).await?
+        {
+            findings.confirm_and_save(claim, self.target, shrunk, place).await?;
+        }
+        self.mishaps += match &outcome {
+            Outcome::Crashed(_, crash) => usize::from(!matches!(crash.kind, CrashKind::Contained)),
+            outcome => usize::from(matches!(outcome, Outcome::Undecided)),
+        };
+        if self.mishaps > MOST_MISHAPS { Err(Halt::TooManyMishaps) } else { Ok(outcome) }
+    }
+
+    fn attempt(&self) -> Attempt<'a> {
+        Attempt::new(self.client, self.target, Wear::Refused, self.context.until)
+    }
+
+    async fn run(&mut self, case: &Case) -> Result<Outcome, Unready> {
+        let state = self.state_before(case).await?;
+        match (&case.earlier, &state) {
+            (Some(_), None) => Ok(Outcome::Void),
+            _ => self.attempt().run(&case.config, state.as_ref()).await,
+        }
+    }
+
+    async fn state_before(&mut self, case: &Case) -> Result<Option<Value>, Unready> {
+        Ok(self.plan_before(case).await?.map(|it| bare_state(&it, &self.target.schema.ty)))
+    }
+
+    async fn plan_before(&mut self, case: &Case) -> Result<Option<Value>, Unready> {
+        let Some(earlier) = &case.earlier else { return Ok(None) };
+        if !self.plans.contains_key(earlier) {
+            let mut attempt = self.attempt();
+            let may_succeed = attempt.run(earlier, None).await?.may_succeed();
+            self.plans.insert(earlier.clone(), attempt.planned.filter(|_| may_succeed));
+        }
+        Ok(self.plans[earlier].clone())
+    }
+
+    /// Without all that the crash does not need. `None` if a made-up state has caused it.
+    async fn shrunk(
+        &mut self,
+        mut case: Case,
+        crash: &Arc<Crash>,
+    ) -> Result<Option<Shrunk>, Unready> {
+        let root = self.target.root();
+        let is_alike =
+            |it: &Outcome| matches!(it, Outcome::Crashed(_, it) if identity(it) == identity(crash));
+        if let Some(planned) = self.plan_before(&case).await? {
+            // A real state has all that is computed, and an ID in the provider's own form.
+            let is_of_parts = crash
+                .trace
+                .iter()
+                .any(|it| matches!(it.class, Class::IndexOutOfRange | Class::SliceBounds));
+            let text = if is_of_parts { &many_parts() } else { "tfbrace" };
+            let state = full_state(&planned, &self.target.schema.ty, text);
+            if !is_alike(&self.attempt().run(&case.config, Some(&state)).await?) {
+                return Ok(None);
+            }
+        }
+        let routes = case.configs().flat_map(|config| draft::set_routes(root, config));
+        for route in std::collections::BTreeSet::from_iter(routes) {
+            let without = |config: &Value| draft::without(root, config, &route);
+            let smaller =
+                Case { config: without(&case.config), earlier: case.earlier.as_ref().map(without) };
+            if smaller != case && is_alike(&self.run(&smaller).await?) {
+                case = smaller;
+            }
+        }
+        let (state, mut attempt) = (self.state_before(&case).await?, self.attempt());
+        attempt.run(&case.config, state.as_ref()).await?;
+        let proof = match &attempt.change {
+            Some(change) => rehearse::prove(self.client, change).await,
+            None => None,
+        };
+        Ok(Some(Shrunk { case, state, proof }))
+    }
+}
+
+fn progress(outcome: &Outcome) -> Option<(Phase, bool)> {
+    match outcome {
+        Outcome::Void | Outcome::Undecided => None,
+        Outcome::Refused(phase, _) => Some((*phase, false)),
+        Outcome::ReachedOut(phase) | Outcome::Done(phase) | Outcome::Crashed(phase, _) => {
+            Some((*phase, true))
+        }
+    }
+}

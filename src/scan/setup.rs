@@ -1,0 +1,202 @@
+//! Finds a provider block with which the provider is configured although it can reach nothing.
+//!
+//! Most providers that log in can be told not to, or do so only when they lack a token. So made-up
+//! credentials and each `skip_…` switch are tried first, and fewer of them if that fails.
+
+use std::sync::Arc;
+
+use super::attempt::{Outcome, Phase};
+use super::coverage::summary;
+use super::draft::{self, Route};
+use super::learn::{Constants, Lessons, Pin};
+use super::prober::{Context, Halt, Prober};
+use super::settings::Setting;
+use super::target::Target;
+use super::{hcl, sandbox};
+use crate::protocol::{Call, Rpc, Slot};
+use crate::provider::{Pool, SealedClient, Unready};
+use crate::value::{Block, Field, Name, Type, Value};
+
+const MOST_TRIES: usize = 40;
+/// Nothing listens there, so a finding's module reaches nothing either.
+const NOWHERE: &str = "http://127.0.0.1:1";
+const MADE_UP: &str = "tfbrace";
+/// In a module, in the place of a secret that the provider block cannot do without.
+const LEFT_OUT: &str = "REPLACE_ME";
+
+const ADDRESSES: [&str; 6] = ["address", "url", "host", "endpoint", "server", "base_url"];
+const SCOPES: [&str; 5] = ["region", "project", "organization", "owner", "zone"];
+const LOGINS: [&str; 8] = [
+    "auth",
+    "username",
+    "password",
+    "access_key",
+    "secret_key",
+    "api_key",
+    "client_id",
+    "client_secret",
+];
+const SECRET_WORDS: [&str; 9] =
+    ["token", "secret", "password", "key", "credential", "auth", "jwt", "header", "cert"];
+
+/// What is added to the user's settings, from the most to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Extra {
+    Logins,
+    Tokens,
+    Places,
+    Nothing,
+}
+
+pub struct Setup {
+    pub target: Target,
+    pub config: Value,
+    /// Why the provider could not be configured.
+    pub failure: Option<String>,
+    /// The user's secrets that are still in `config`.
+    secrets: Vec<Route>,
+}
+
+impl Setup {
+    /// With a client that is configured, if that is possible, and else with the one that was given.
+    pub async fn find(
+        pool: &Arc<Pool>,
+        unconfigured: SealedClient,
+        target: Target,
+        settings: &[Setting],
+        constants: &Constants,
+    ) -> anyhow::Result<(Self, SealedClient)> {
+        let root = target.root();
+        let mut lessons = Lessons::default();
+        let given = settings
+            .iter()
+            .try_fold(lessons.least(&[], root), |config, it| it.applied_to(root, config))?;
+        let fixed = Vec::from_iter(settings.iter().map(|it| it.route.clone()));
+        let secrets = secrets_in(root, &given, &fixed);
+        let harmless = replaced(root, &given, &secrets, MADE_UP);
+
+        let mut tries = Vec::new();
+        for (config, secrets) in [(&harmless, &[][..]), (&given, &secrets)] {
+            for extra in [Extra::Logins, Extra::Tokens, Extra::Places, Extra::Nothing] {
+                let config = with_extras(root, config, &fixed, extra);
+                if !tries.iter().any(|(earlier, _)| *earlier == config) {
+                    tries.push((config, secrets.to_vec()));
+                }
+            }
+        }
+        let mut setup = Self {
+            target: target.clone(),
+            config: harmless.clone(),
+            failure: None,
+            secrets: Vec::new(),
+        };
+        for (config, secrets) in tries {
+            let context = Context { constants, findings: None, until: Phase::Validate };
+            let mut prober = Prober::new(&unconfigured, &target, context, MOST_TRIES);
+            let (config, failure) =
+                match prober.settle(config, Pin::Each(&fixed), &mut lessons).await {
+                    Ok((config, Outcome::Done(_) | Outcome::ReachedOut(_))) => (config, None),
+                    Ok((config, Outcome::Refused(_, errors))) => (config, Some(summary(&errors))),
+                    Err(Halt::Unready(why)) => return Err(sandbox::unready(why)),
+                    _ => (
+                        setup.config,
+                        Some("it crashed or hung while it validated its settings".into()),
+                    ),
+                };
+            setup = Self { config, failure, secrets, ..setup };
+            let Some(call) = setup.configure_call() else { continue };
+            let client = SealedClient::from_start(pool.clone(), vec![call]);
+            setup.failure = Some(match client.ready().await {
+                Ok(_) => return Ok((setup, client)),
+                Err(Unready::Unconfigured(errors)) => summary(&errors),
+                Err(Unready::Crashed(_)) => "it crashed while it was being configured".into(),
+                Err(Unready::Hung) => "it kept trying to reach its API".into(),
+                Err(why) => return Err(sandbox::unready(why)),
+            });
+        }
+        for secret in secrets.iter().filter_map(|route| draft::get(root, &given, route)?.as_str()) {
+            setup.failure =
+                setup.failure.map(|text| text.replace(secret, crate::crash::secrets::MASK));
+        }
+        Ok((setup, unconfigured))
+    }
+
+    pub fn configure_call(&self) -> Option<Call> {
+        let call = || self.target.call(Rpc::ConfigureProvider, &[(Slot::Config, &self.config)]);
+        self.failure.is_none().then(call)
+    }
+
+    /// A provider block that holds none of the user's secrets.
+    pub fn block(&self, name: &str, config: &Value) -> String {
+        let root = self.target.root();
+        let is_users = |route: &&Route| {
+            draft::get(root, config, route) == draft::get(root, &self.config, route)
+        };
+        let secrets = Vec::from_iter(self.secrets.iter().filter(is_users).cloned());
+        hcl::block(
+            &format!("provider {}", hcl::quoted(name)),
+            root,
+            &replaced(root, config, &secrets, LEFT_OUT),
+        )
+    }
+}
+
+fn with_extras(root: &Block, config: &Value, fixed: &[Route], extra: Extra) -> Value {
+    let value = |name: &str, field: &Field| -> Option<Value> {
+        let ends_in = |word: &&str| {
+            name.strip_suffix(word).is_some_and(|it| it.is_empty() || it.ends_with('_'))
+        };
+        match field.ty {
+            _ if extra == Extra::Nothing => None,
+            Type::Bool if name.starts_with("skip_") => Some(Value::Bool(true)),
+            Type::Bool if ends_in(&"login") => Some(Value::Bool(false)),
+            Type::String if ADDRESSES.contains(&name) || ends_in(&"url") => Some(NOWHERE.into()),
+            Type::String if SCOPES.contains(&name) => {
+                Some(crate::rehearse::form_of_name(name).unwrap_or(MADE_UP).into())
+            }
+            Type::String if extra <= Extra::Tokens && ends_in(&"token") => Some(MADE_UP.into()),
+            Type::String if extra == Extra::Logins && LOGINS.contains(&name) => {
+                Some(MADE_UP.into())
+            }
+            _ => None,
+        }
+    };
+    let free = draft::settable(root)
+        .filter(|(name, _)| !fixed.iter().any(|route| route.first() == Some(name)));
+    free.fold(config.clone(), |config, (name, field)| match value(name, field) {
+        Some(value) => draft::with(root, &config, std::slice::from_ref(name), &value),
+        None => config,
+    })
+}
+
+/// The attributes that the user gave, and whose schema, name or value marks them as secret.
+fn secrets_in(root: &Block, config: &Value, fixed: &[Route]) -> Vec<Route> {
+    let is_marked = |route: &[Name]| {
+        draft::field_at(root, route).is_some_and(|it| it.sensitive)
+            || route.last().is_some_and(|name| SECRET_WORDS.iter().any(|word| name.contains(word)))
+    };
+    let is_secret = |route: &Route| {
+        let has_user = |text: &str| text.contains("://") && text.contains(['@', '?']);
+        fixed.iter().any(|it| route.starts_with(it))
+            && draft::field_at(root, route).is_some_and(|it| it.nested.is_none())
+            && ((1..=route.len()).any(|length| is_marked(&route[..length]))
+                || draft::get(root, config, route).and_then(Value::as_str).is_some_and(has_user))
+    };
+    draft::set_routes(root, config).into_iter().filter(is_secret).collect()
+}
+
+fn replaced(root: &Block, config: &Value, routes: &[Route], text: &str) -> Value {
+    fn each_string(value: &Value, text: &str) -> Value {
+        match value {
+            Value::String(_) => text.into(),
+            Value::Dynamic(ty, inner) => {
+                Value::Dynamic(ty.clone(), each_string(inner, text).into())
+            }
+            _ => value.with_children(value.children().map(|(_, child)| each_string(child, text))),
+        }
+    }
+    routes.iter().fold(config.clone(), |config, route| match draft::get(root, &config, route) {
+        Some(value) => draft::with(root, &config, route, &each_string(value, text)),
+        None => config,
+    })
+}
