@@ -38,7 +38,7 @@ pub struct Knowledge {
     lessons: Lessons,
     /// For a block, the smallest valid configuration that has it.
     least: HashMap<Route, Option<Value>>,
-    /// That with as many of the block's attributes as the provider takes together.
+    /// That with as many attributes as the provider takes together, in it and in the blocks around it.
     full: HashMap<Route, Option<Value>>,
     /// How far the smallest configuration of all gets.
     pub base: Option<Outcome>,
@@ -168,15 +168,23 @@ impl<'a> Explorer<'a> {
             return Ok(known.clone());
         }
         let (root, Some(least)) = (self.root(), self.least(block).await?) else { return Ok(None) };
-        let mut config = least.clone();
-        for (name, field) in draft::block_at(root, block).into_iter().flat_map(draft::settable) {
-            let (route, lessons) = (draft::join(block, name), &self.known.lessons);
-            if field.nested.is_none()
-                && !field.write_only
-                && !lessons.is_hopeless(&route)
-                && draft::get(root, &config, &route).is_none()
+        let (mut config, lessons) = (least.clone(), &self.known.lessons);
+        for outer in (0..=block.len()).map(|length| &block[..length]) {
+            for (name, field) in draft::block_at(root, outer).into_iter().flat_map(draft::settable)
             {
-                config = draft::with(root, &config, &route, &lessons.value(&route, field));
+                let route = draft::join(outer, name);
+                let is_usable =
+                    field.nested.is_none() && !field.write_only && !lessons.is_hopeless(&route);
+                // What the blocks around it refused together stays out.
+                let is_taken = |full: &Option<Value>| {
+                    full.iter().any(|it| draft::get(root, it, &route).is_some())
+                };
+                if is_usable
+                    && self.known.full.get(outer).is_none_or(is_taken)
+                    && draft::get(root, &config, &route).is_none()
+                {
+                    config = draft::with(root, &config, &route, &lessons.value(&route, field));
+                }
             }
         }
         let mut found = None;
@@ -189,7 +197,6 @@ impl<'a> Explorer<'a> {
         Ok(found)
     }
 
-    /// Returns the configuration if it is valid and does not crash.
     async fn try_value(
         &mut self,
         around: &Value,

@@ -25,7 +25,7 @@ const MADE_UP: &str = "tfbrace";
 const LEFT_OUT: &str = "REPLACE_ME";
 
 const ADDRESSES: [&str; 6] = ["address", "url", "host", "endpoint", "server", "base_url"];
-const SCOPES: [&str; 5] = ["region", "project", "organization", "owner", "zone"];
+const SCOPES: [&str; 6] = ["region", "project", "organization", "owner", "zone", "datacenter"];
 const LOGINS: [&str; 8] = [
     "auth",
     "username",

@@ -39,12 +39,23 @@ pub fn bug_report(group: &Group) -> String {
     _ = writeln!(text, "- Times seen: {}", group.count);
 
     text.push_str("\n### Configuration\n\n");
-    match details.call.as_ref().and_then(|call| call.skeleton()) {
-        Some(skeleton) => {
+    let found = details.call.as_ref().and_then(|call| call.reproduction.as_ref());
+    let block = found.and_then(|found| found.block.as_ref());
+    if let Some(earlier) = found.and_then(|found| found.earlier_block.as_ref()) {
+        _ = writeln!(text, "The crash is in an update. First apply:\n\n{}", fenced("hcl", earlier));
+    }
+    match (block, details.call.as_ref().and_then(|call| call.skeleton())) {
+        (Some(block), _) => {
+            text.push_str(
+                "This crashes the provider before it calls its API. The values are made up.\n\n",
+            );
+            text.push_str(&fenced("hcl", block));
+        }
+        (None, Some(skeleton)) => {
             text.push_str("The shape of the request. Every value is a placeholder.\n\n");
             text.push_str(&fenced("hcl", &skeleton));
         }
-        None => {
+        (None, None) => {
             text.push_str("Not recorded. A run under `tfbrace run` records the request's shape.\n")
         }
     }

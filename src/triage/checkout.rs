@@ -9,7 +9,7 @@ use super::group::Group;
 use super::module::{ConfigBlock, Module, is_configuration, normalised};
 use super::occurrence::{ConfigLine, RootModule};
 use super::retry::Run;
-use crate::crash::{Kind, root_module};
+use crate::crash::{Kind, caller_in_provider, root_module};
 
 /// Of one group. More would not be shown.
 const MAX_LINES: usize = 20;
@@ -54,6 +54,11 @@ impl Checkout {
 
     /// `failed` are the addresses of the group's runs, for a log whose errors name none.
     pub(super) fn locate(&mut self, group: &mut Group, failed: &[&str]) {
+        if let Some(found) = group.details.call.as_ref().and_then(|it| it.reproduction.as_ref()) {
+            let line = found.is_of_own_build.then(|| self.line_of_source(group)).flatten();
+            group.locations = Vec::from_iter(line);
+            return;
+        }
         let roots = &group.details.root_modules;
         let mut folders: Vec<_> = roots.iter().filter_map(|root| self.folder_of(root)).collect();
         if roots.is_empty() {
@@ -87,6 +92,26 @@ impl Checkout {
             }
         }
         group.locations = lines.into_iter().take(MAX_LINES).collect();
+    }
+
+    /// The provider's own Go line. A trace gives a file by its import path, or where it was built.
+    fn line_of_source(&self, group: &Group) -> Option<ConfigLine> {
+        let frame = caller_in_provider(&group.details.trace).or(group.top())?;
+        let parts = Vec::from_iter(frame.file.split('/').filter(|part| !part.is_empty()));
+        let mut endings = (0..parts.len()).map(|start| parts[start..].join("/"));
+        let in_checkout = |ending: String| {
+            [&self.here, &self.top].map(|it| it.join(&ending)).into_iter().find(|it| it.is_file())
+        };
+        let file = endings.find_map(in_checkout).unwrap_or_else(|| {
+            let repository = parts.iter().position(|part| part.starts_with("terraform-provider-"));
+            repository
+                .map_or_else(
+                    || root_module::without_home(&frame.file).into_owned(),
+                    |at| parts[at + 1..].join("/"),
+                )
+                .into()
+        });
+        Some(self.shown(&file, frame.line.into()))
     }
 
     /// A log gives a file from its root module, and often does not say which that is.
