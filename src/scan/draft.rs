@@ -101,6 +101,11 @@ pub fn without(root: &Block, config: &Value, route: &[Name]) -> Value {
     with(root, config, route, &field_at(root, route).map(Field::absent_value).unwrap_or_default())
 }
 
+pub fn holds_empty_block(root: &Block, config: &Value, route: &[Name]) -> bool {
+    let (Some(field), Some(block), Some(value)) = (field_at(root, route), block_at(root, route), get(root, config, route)) else { return false };
+    members(field, value).first() == Some(&&block.empty_value())
+}
+
 /// Every field that is set, each block before what it holds.
 pub fn set_routes(root: &Block, config: &Value) -> Vec<Route> {
     let (mut found, mut pending) = (Vec::new(), vec![(Route::new(), root, config)]);

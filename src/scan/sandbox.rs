@@ -25,9 +25,7 @@ impl Sandbox {
             .context("no temporary folder can be made. Check TMPDIR")?;
         let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, users.get(name)?)));
         let own = ["HOME", "TMPDIR"].map(|name| (name, home.path().as_os_str()));
-        let mut env = Environment::from_iter(kept.chain(own));
-        // The socket is in a private folder, and nothing secret crosses it.
-        env.set("TF_DISABLE_PLUGIN_TLS", "1");
+        let env = Environment::from_iter(kept.chain(own));
         let (executable, dir) = (provider.executable.clone(), home.path().into());
         let launcher = Launcher { executable, dir, env, log: ProviderLog::off().into() };
         let launcher = crate::proxy::tuned(launcher, &provider.source.type_name);

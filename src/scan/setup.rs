@@ -104,6 +104,7 @@ impl Setup {
                     ),
                 };
             setup = Self { config, failure, secrets, ..setup };
+            tracing::debug!(setup.failure, "trying {:?}", draft::set_routes(root, &setup.config));
             let Some(call) = setup.configure_call() else { continue };
             let client = SealedClient::from_start(pool.clone(), vec![call]);
             setup.failure = Some(match client.ready().await {

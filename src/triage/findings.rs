@@ -36,8 +36,11 @@ impl Findings {
         let root = (report.directory.clone().or_else(|| directory_around(&source.name)))
             .map(|directory| RootModule { directory, workspace: report.workspace.clone() });
         let run = Run::of_report(&report, source.clone(), root.clone());
-        self.bugs.add(Occurrence::of_report(report, source, root, id.clone(), stem));
-        self.reported.push(Reported { name, id, run });
+        // A scan is no run of the CLI, and leaves nothing to retry.
+        if report.calls.iter().all(|call| call.reproduction.is_none()) {
+            self.reported.push(Reported { name, id: id.clone(), run });
+        }
+        self.bugs.add(Occurrence::of_report(report, source, root, id, stem));
     }
 
     pub fn merge(mut self, mut more: Self) -> Self {

@@ -98,7 +98,7 @@ impl World {
     /// `@SETTINGS@` stands for the body of the provider block.
     pub fn configure(&self, config: &str) {
         let all = format!("provider \"sealed\" {{\n@SETTINGS@}}\n{config}");
-        self.project.configure(&all.replace("@SETTINGS@", &self.settings));
+        self.project.configure(&all.replace("@SETTINGS@", self.settings()));
     }
 
     pub fn command(&self, line: &str) -> Run {
@@ -110,6 +110,11 @@ impl World {
     #[track_caller]
     pub fn rehearsed(&self, arguments: &str) -> Outcome {
         self.command(&format!("tfbrace run --rehearse -- @CLI@ {arguments} -no-color")).finish()
+    }
+
+    /// The body of the provider block.
+    pub fn settings(&self) -> &str {
+        &self.settings
     }
 
     pub fn received(&self) -> String {

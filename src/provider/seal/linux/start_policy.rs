@@ -24,6 +24,7 @@ pub fn judge(question: &Question, scratch: &Path) -> Answer {
         // It inherits no descriptor that leads out, and nothing here opens one.
         SYS_write | SYS_writev | SYS_dup | SYS_dup3 | SYS_pipe2 | SYS_socketpair => true,
         SYS_clone | SYS_execve | SYS_chdir | SYS_setsockopt | SYS_getsockopt | SYS_listen => true,
+        SYS_getpgid | SYS_umask => true,
         SYS_fcntl => [F_DUPFD, F_DUPFD_CLOEXEC].contains(&second),
         SYS_prlimit64 => first == 0,
         SYS_socket => first == AF_UNIX,
@@ -34,7 +35,7 @@ pub fn judge(question: &Question, scratch: &Path) -> Answer {
         }
         SYS_unlinkat | SYS_mkdirat => is_in_scratch(arguments[1]),
         #[cfg(target_arch = "x86_64")]
-        SYS_dup2 | SYS_pipe | SYS_fork | SYS_vfork => true,
+        SYS_dup2 | SYS_pipe | SYS_fork | SYS_vfork | SYS_getpgrp => true,
         _ => false,
     };
     match policy::judge(question, &Outlets::default()) {
