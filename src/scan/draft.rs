@@ -102,7 +102,11 @@ pub fn without(root: &Block, config: &Value, route: &[Name]) -> Value {
 }
 
 pub fn holds_empty_block(root: &Block, config: &Value, route: &[Name]) -> bool {
-    let (Some(field), Some(block), Some(value)) = (field_at(root, route), block_at(root, route), get(root, config, route)) else { return false };
+    let (Some(field), Some(block), Some(value)) =
+        (field_at(root, route), block_at(root, route), get(root, config, route))
+    else {
+        return false;
+    };
     members(field, value).first() == Some(&&block.empty_value())
 }
 

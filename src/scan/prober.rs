@@ -169,7 +169,10 @@ impl<'a> Prober<'a> {
             // An empty block would be a second thing that is wrong with it.
             let outer = &route[..route.len() - 1];
             let is_emptied = |config| draft::holds_empty_block(root, config, outer);
-            let empties = smaller.configs().zip(case.configs()).any(|(new, old)| is_emptied(new) && !is_emptied(old));
+            let empties = smaller
+                .configs()
+                .zip(case.configs())
+                .any(|(new, old)| is_emptied(new) && !is_emptied(old));
             if smaller != case && !empties && is_alike(&self.run(&smaller).await?) {
                 case = smaller;
             }

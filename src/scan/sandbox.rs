@@ -10,6 +10,8 @@ use crate::plugin::ProviderLog;
 use crate::provider::{CrashKind, Launcher, Pool, Unready};
 use crate::workspace::Resolved;
 
+/// Nothing listens there, so a finding's module reaches nothing either.
+pub const NOWHERE: &str = "http://127.0.0.1:1";
 /// A script that starts the provider needs the first. The second is tfbrace's own.
 const KEPT_VARIABLES: [&str; 2] = ["PATH", "TFBRACE_CONTAIN"];
 
@@ -25,7 +27,9 @@ impl Sandbox {
             .context("no temporary folder can be made. Check TMPDIR")?;
         let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, users.get(name)?)));
         let own = ["HOME", "TMPDIR"].map(|name| (name, home.path().as_os_str()));
-        let env = Environment::from_iter(kept.chain(own));
+        let mut env = Environment::from_iter(kept.chain(own));
+        // With a proxy there is no lookup, whose failure Go calls temporary and providers retry.
+        ["HTTP_PROXY", "HTTPS_PROXY"].into_iter().for_each(|name| env.set(name, NOWHERE));
         let (executable, dir) = (provider.executable.clone(), home.path().into());
         let launcher = Launcher { executable, dir, env, log: ProviderLog::off().into() };
         let launcher = crate::proxy::tuned(launcher, &provider.source.type_name);

@@ -8,18 +8,17 @@ use std::sync::Arc;
 use super::attempt::{Outcome, Phase};
 use super::coverage::summary;
 use super::draft::{self, Route};
+use super::hcl;
 use super::learn::{Constants, Lessons, Pin};
 use super::prober::{Context, Halt, Prober};
+use super::sandbox::{self, NOWHERE};
 use super::settings::Setting;
 use super::target::Target;
-use super::{hcl, sandbox};
 use crate::protocol::{Call, Rpc, Slot};
 use crate::provider::{Pool, SealedClient, Unready};
 use crate::value::{Block, Field, Name, Type, Value};
 
 const MOST_TRIES: usize = 40;
-/// Nothing listens there, so a finding's module reaches nothing either.
-const NOWHERE: &str = "http://127.0.0.1:1";
 const MADE_UP: &str = "tfbrace";
 /// In a module, in the place of a secret that the provider block cannot do without.
 const LEFT_OUT: &str = "REPLACE_ME";

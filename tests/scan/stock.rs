@@ -13,7 +13,8 @@ pub fn crashes_alike(scanned: &Project, report: &Value, cli: Cli, provider: &Pro
     let fingerprint = report["fingerprint"].as_str().unwrap();
     let folder = scanned.dir.join(".tfbrace/crashes").join(fingerprint);
     let module = fs::read_to_string(folder.join("main.tf")).unwrap();
-    let project = Project::uninitialised(cli, std::slice::from_ref(provider), &module);
+    let mut project = Project::uninitialised(cli, std::slice::from_ref(provider), &module);
+    project.set_env("HTTPS_PROXY", "http://127.0.0.1:1");
     fs::remove_file(project.dir.join("versions.tf")).unwrap();
     if let Ok(state) = fs::read(folder.join("terraform.tfstate")) {
         project.write("terraform.tfstate", state);
