@@ -10,7 +10,7 @@ use super::crash::{Crash, CrashKind, Failure, LaunchError};
 use super::pool::Pool;
 use super::process::{ProviderProcess, StopReason};
 use super::seal::{Seal, Start, Unsealable};
-use super::trial::{self, Trial};
+use super::trial::{self, Past, Patience, Trial};
 use crate::protocol::{Call, Diagnostic, Version};
 
 /// How a process is sealed, and how long it is waited for.
@@ -18,7 +18,7 @@ struct Terms {
     start: Start,
     most_starts: usize,
     longest_setup: Duration,
-    longest_call: Duration,
+    patience: Patience,
 }
 
 /// Each start may be a login, and too many can lock an account. A second `Configure` may wait for a
@@ -27,15 +27,16 @@ const AFTER_SETUP: Terms = Terms {
     start: Start::Open,
     most_starts: 16,
     longest_setup: Duration::from_secs(120),
-    longest_call: Duration::from_secs(20),
+    patience: Patience { in_all: Duration::from_secs(20), at_rest: Duration::MAX },
 };
 
-/// A start costs only time. A `Configure` that takes long is retrying what will never work.
+/// A start costs only time. A `Configure` that takes long is retrying what will never work, and
+/// a call that rests is not worth a core's wait.
 const FROM_START: Terms = Terms {
     start: Start::Sealed,
     most_starts: usize::MAX,
     longest_setup: Duration::from_secs(20),
-    longest_call: Duration::from_secs(8),
+    patience: Patience { in_all: Duration::from_secs(15), at_rest: Duration::from_millis(250) },
 };
 
 /// It tries one call at a time, and keeps its process across panics.
@@ -55,6 +56,7 @@ struct History {
     /// A start that has failed is not made again.
     failure: Option<Unready>,
     wear: Wear,
+    has_answered_last_call: bool,
 }
 
 /// The worst that has happened to the calls in one process.
@@ -123,11 +125,14 @@ impl SealedClient {
             // Set first, for a call that its caller gives up.
             let before = std::mem::replace(&mut history.wear, Wear::Refused);
             let was_pristine = before == Wear::Pristine;
-            let trial = trial::run(&process, call, was_pristine, self.terms.longest_call).await;
+            let has_leftovers = !std::mem::take(&mut history.has_answered_last_call);
+            let past = Past { is_pristine: was_pristine, has_leftovers };
+            let trial = trial::run(&process, call, past, self.terms.patience).await;
+            history.has_answered_last_call = matches!(trial, Trial::Answered(_));
             history.wear = before.max(match trial {
                 Trial::Answered(_) => Wear::Pristine,
                 Trial::Crashed(_) => Wear::Panicked,
-                Trial::ReachedOut | Trial::Undecided => Wear::Refused,
+                Trial::ReachedOut | Trial::Rested | Trial::Undecided => Wear::Refused,
             });
             match trial {
                 // An earlier call may have left a lock held, or may have ended the process late.
@@ -163,6 +168,7 @@ impl SealedClient {
             old.until_ended().await;
         }
         (history.starts, history.wear) = (history.starts + 1, Wear::Pristine);
+        history.has_answered_last_call = false;
         let started = self.start().await;
         history.failure = started.as_ref().err().cloned();
         *self.current.lock() = started.as_ref().ok().cloned();

@@ -34,20 +34,39 @@ pub enum Trial {
     ReachedOut,
     /// It crashed before that. It is the crash's only call.
     Crashed(Arc<Crash>),
+    /// It slept, or waited for a timer, for longer than it is given.
+    Rested,
     /// It did none of these in time, or its process ended for no reason of its own.
     Undecided,
 }
 
-/// `limit` is for a call that computes or sleeps.
+/// How long a call is waited for.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub in_all: Duration,
+    /// While it sleeps, or waits for anything but a lock.
+    pub at_rest: Duration,
+}
+
+/// What the process's earlier calls have left.
+#[derive(Clone, Copy)]
+pub struct Past {
+    pub is_pristine: bool,
+    /// The last one did not answer, so its goroutines may still be there.
+    pub has_leftovers: bool,
+}
+
 pub async fn run(
     process: &ProviderProcess,
     call: &Call,
-    is_pristine: bool,
-    limit: Duration,
+    mut past: Past,
+    patience: Patience,
 ) -> Trial {
     for _ in 0..MOST_TRIES {
-        let mut observer = Observer { process, is_pristine, is_in_doubt: false };
-        let trial = timeout(limit, observer.follow(call)).await.unwrap_or(Trial::Undecided);
+        let mut observer =
+            Observer { process, past, at_rest: patience.at_rest, is_in_doubt: false };
+        let trial =
+            timeout(patience.in_all, observer.follow(call)).await.unwrap_or(Trial::Undecided);
         let has_failed = match &trial {
             Trial::Answered(reply) => reply.is_error(),
             trial => matches!(trial, Trial::Crashed(_)),
@@ -55,13 +74,15 @@ pub async fn run(
         if !(has_failed && observer.is_in_doubt) {
             return trial;
         }
+        past.has_leftovers = true;
     }
     Trial::Undecided
 }
 
 struct Observer<'a> {
     process: &'a ProviderProcess,
-    is_pristine: bool,
+    past: Past,
+    at_rest: Duration,
     /// An attempt that may have been made for this call has failed.
     is_in_doubt: bool,
 }
@@ -69,10 +90,10 @@ struct Observer<'a> {
 impl Observer<'_> {
     /// The call is cancelled when this returns.
     async fn follow(&mut self, call: &Call) -> Trial {
-        let Self { process, is_pristine, .. } = *self;
+        let Self { process, past: Past { is_pristine, has_leftovers }, .. } = *self;
         let Some(seal) = &process.seal else { return Trial::Undecided };
         let mut reader = process.containment.as_ref();
-        if let Some(containment) = reader {
+        if let Some(containment) = reader.filter(|_| has_leftovers) {
             reader = containment.begin_call().await.and(reader);
         }
         let attempts = seal.watch();
@@ -111,10 +132,8 @@ impl Observer<'_> {
                     let now = reader.standing().await.unwrap_or(Standing::Busy);
                     if now == Standing::Busy || now != standing {
                         (standing, since) = (now, Instant::now());
-                    } else if !held.is_empty() {
-                        return Trial::ReachedOut;
-                    } else if !self.is_pristine && since.elapsed() > patience(now) {
-                        return Trial::Undecided;
+                    } else if let Some(trial) = self.verdict(now, since, !held.is_empty()) {
+                        return trial;
                     }
                     if held.first().is_some_and(|(_, since)| since.elapsed() > LONGEST_HOLD) {
                         self.is_in_doubt = true;
@@ -139,11 +158,21 @@ impl Observer<'_> {
             }
         }
     }
-}
 
-fn patience(standing: Standing) -> Duration {
-    match standing {
-        Standing::Waiting { is_for_lock: true, .. } => LONGEST_WAIT_FOR_LOCK,
-        _ => LONGEST_WAIT_BEHIND_OTHERS,
+    /// On a call that has not moved since then.
+    fn verdict(&self, standing: Standing, since: Instant, is_holding: bool) -> Option<Trial> {
+        let (waited, is_worn) = (since.elapsed(), !self.past.is_pristine);
+        match standing {
+            Standing::Busy => None,
+            Standing::Waiting { .. } if is_holding => Some(Trial::ReachedOut),
+            Standing::Waiting { is_for_lock: true, .. } if is_worn => {
+                (waited > LONGEST_WAIT_FOR_LOCK).then_some(Trial::Undecided)
+            }
+            _ if waited > self.at_rest => Some(Trial::Rested),
+            Standing::Waiting { .. } if is_worn && waited > LONGEST_WAIT_BEHIND_OTHERS => {
+                Some(Trial::Undecided)
+            }
+            _ => None,
+        }
     }
 }

@@ -21,7 +21,7 @@ const FORMS: &[Form] = &[
     form(&["arn", "arns"], &[], &["arn:aws:iam::123456789012:role/tfbrace"]),
     form(&["json", "policy"], &["character", "unmarshal", "yaml"], &["{}", "[]"]),
     form(&["cidr", "cidrs"], &[], &["192.0.2.0/24", "2001:db8::/56", "10.0.0.0/16"]),
-    form(&["ip", "ips", "ipv4"], &["ipv6"], &["192.0.2.1", "2001:db8::1"]),
+    form(&["ip", "ips", "ipv4"], &["ipv6"], &["192.0.2.1", "2001:db8::1", "233.252.0.1"]),
     form(&["url", "urls", "uri", "endpoint"], &["scheme", "host"], &["https://127.0.0.1:1", "http://127.0.0.1:1/a"]),
     form(&["email", "emails"], &["mail"], &["tfbrace@example.invalid"]),
     form(&["uuid", "guid"], &[], &["12345678-1234-4234-8234-123456789abc"]),

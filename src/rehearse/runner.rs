@@ -168,7 +168,7 @@ impl Runner<'_> {
             Trial::Answered(reply) if !reply.is_error() => return Ok(Some(reply)),
             Trial::Answered(reply) => Outcome::Failed(reply.errors()),
             Trial::Crashed(crash) => Outcome::Crashed(Crashed { crash, sent: sent.clone() }),
-            Trial::Undecided => Outcome::Undecided,
+            Trial::Rested | Trial::Undecided => Outcome::Undecided,
         }))
     }
 }

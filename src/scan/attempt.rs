@@ -26,7 +26,7 @@ pub enum Outcome {
     /// The CLI would refuse it, or would make no such change.
     Void,
     Refused(Phase, Vec<Diagnostic>),
-    /// It got no further because this call tried to reach out.
+    /// It got no further because this call tried to reach out, or waited as if for its API.
     ReachedOut(Phase),
     /// Its last call succeeded.
     Done(Phase),
@@ -136,7 +136,7 @@ impl<'a> Attempt<'a> {
         Err(End::Outcome(match tried.trial {
             Trial::Answered(reply) if !reply.is_error() => return Ok(reply),
             Trial::Answered(reply) => Outcome::Refused(phase, reply.errors()),
-            Trial::ReachedOut => Outcome::ReachedOut(phase),
+            Trial::ReachedOut | Trial::Rested => Outcome::ReachedOut(phase),
             Trial::Crashed(crash) => Outcome::Crashed(phase, crash),
             Trial::Undecided => Outcome::Undecided,
         }))

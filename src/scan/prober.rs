@@ -81,10 +81,13 @@ impl<'a> Prober<'a> {
             let config =
                 (late_repairs <= MOST_LATE_REPAIRS).then(|| mender.mended(&now.0, errors, lessons));
             let Some(config) = config.flatten() else { break };
+            // An error may ask for several things, and stay the same until it has them all.
+            let adds =
+                draft::set_routes(root, &config).len() > draft::set_routes(root, &now.0).len();
             match self.probe(&Case::create(&config), place).await? {
                 // The repairs were idle, or worse. The mender has others.
                 Outcome::Void => {}
-                Outcome::Refused(again, same) if again == *phase && same == *errors => {}
+                Outcome::Refused(again, same) if again == *phase && same == *errors && !adds => {}
                 outcome => now = (config, outcome),
             }
             if progress(&now.1) > progress(&best.1) || !best.1.is_valid() {

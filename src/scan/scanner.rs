@@ -26,9 +26,11 @@ use crate::provider::{SealedClient, Trial, Unready, Wear};
 use crate::value::Block;
 use crate::workspace::Resolved;
 
-/// A call takes about as long as its schema is large, so a round's tries are this over that size.
-const ROUND_BUDGET: usize = 1_000_000;
-const FEWEST_TRIES: usize = 40;
+/// A try takes about as long as its schema has fields. So a round has a budget of fields, which the
+/// types share, each within these bounds.
+const ROUND_BUDGET: usize = 50_000_000;
+const SHARES: (usize, usize) = (250_000, 4_000_000);
+const FEWEST_TRIES: usize = 10;
 const MOST_TRIES: usize = 2000;
 /// Calls that were given up leave goroutines behind, so a process is replaced after so many tries.
 const TRIES_PER_PROCESS: usize = 4000;
@@ -59,6 +61,7 @@ pub struct Scanner {
     findings: Findings,
     clients: Vec<SealedClient>,
     seed: u64,
+    share: usize,
     queue: RefCell<VecDeque<Job>>,
     coverage: RefCell<Coverage>,
     progress: RefCell<Progress>,
@@ -110,6 +113,7 @@ impl Scanner {
         let findings =
             Findings::new(pool.clone(), another(), until, Writer { provider, setup, folder });
 
+        let share = (ROUND_BUDGET / queue.len().max(1)).clamp(SHARES.0, SHARES.1);
         let mut coverage = Coverage::default();
         for job in queue.iter().filter(|job| job.subject != Subject::Provider) {
             coverage.note_obstacle(label(job.subject, &job.name), Obstacle::NotTried);
@@ -125,6 +129,7 @@ impl Scanner {
             findings,
             clients,
             seed,
+            share,
             queue,
             coverage,
             progress,
@@ -192,7 +197,7 @@ impl Scanner {
             }
             _ => (client, None),
         };
-        let budget = (ROUND_BUDGET / (1 + size(target.root()))).clamp(FEWEST_TRIES, MOST_TRIES);
+        let budget = (self.share / (1 + size(target.root()))).clamp(FEWEST_TRIES, MOST_TRIES);
         let (prober, started) =
             (Prober::new(client, &target, context, budget), std::time::Instant::now());
         let mut explorer = Explorer { prober, known: &mut job.known, start, seed: self.seed };

@@ -96,6 +96,8 @@ pub enum Origin {
 pub enum Standing {
     /// The call has not begun, or needs nobody else in order to go on.
     Busy,
+    /// Each sleeps or waits, and at least one sleeps.
+    Asleep,
     /// All of them wait for other goroutines. If `turns` has changed, one has run.
     Waiting { turns: u64, is_for_lock: bool },
 }

@@ -17,7 +17,7 @@ use crate::value::{Field, Number, Type, Value};
 const MOST_OF_A_KIND: usize = 4;
 const MOST_CONSTANTS: usize = 6;
 /// Of a made-up string, and of a made-up list.
-const LONGEST: usize = 256;
+const LONGEST: usize = 1024;
 const MOST_ELEMENTS: usize = 8;
 
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#""(?:[^"\\]|\\.)*"|`[^`]*`|\B'[^']*'"#));
@@ -25,6 +25,9 @@ static LISTED: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"[ :]\[([^\]\n]+)\]|(?i)(?:one of|either|(?:values?|options|types)(?: are| is| include|:))[: ]+([^\n;(]+)|must be (\w+(?:, \w+)*,? or \w+)",
     )
+});
+static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(?:e\.g\.,?|such as|for example,?|((?:begin|start)s? with)):? ["'`]?([^\s"'`,)]+)"#)
 });
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:^|[\s(\[=<>'`])(-?\d+(?:\.\d+)?)"));
 static ELEMENT_COUNT: LazyLock<Regex> = LazyLock::new(|| regex(r"(\d+) (?:item|element)"));
@@ -105,6 +108,7 @@ impl<'a> Refused<'a> {
                 Self::patterns,
                 Self::choices,
                 Self::lengths,
+                Self::examples,
                 |it| owned(forms_in(&it.complaint()), MOST_OF_A_KIND + 1),
                 Self::constant_patterns,
                 Self::described,
@@ -112,6 +116,7 @@ impl<'a> Refused<'a> {
                 |it| owned(forms_in(it.name).into_iter().chain(["1", "A"]), MOST_OF_A_KIND),
             ],
             Type::Number => &[
+                Self::choices,
                 |it| numbers(it.error),
                 |it| numbers(&it.description()),
                 |_| owned(["0", "100"], 2),
@@ -159,6 +164,11 @@ impl<'a> Refused<'a> {
         owned(all.flat_map(|it| pattern::samples(&it)), MOST_OF_A_KIND)
     }
 
+    fn examples(&self) -> Vec<String> {
+        let whole = |it: regex::Captures| format!("{}{}", &it[2], it.get(1).map_or("", |_| "a"));
+        owned(EXAMPLE.captures_iter(self.error).map(whole), 2)
+    }
+
     fn lengths(&self) -> Vec<String> {
         let is_about_length =
             ["length", "character", "long", "short"].iter().any(|it| self.error.contains(it));
@@ -170,7 +180,8 @@ impl<'a> Refused<'a> {
     fn described(&self) -> Vec<String> {
         let description = self.description();
         let described = Refused { error: &description, ..*self };
-        let words = described.choices().into_iter().chain(described.patterns());
+        let words =
+            described.choices().into_iter().chain(described.examples()).chain(described.patterns());
         owned(words.chain(owned(forms_in(&description), 2)), MOST_OF_A_KIND + 2)
     }
 

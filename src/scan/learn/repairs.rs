@@ -20,6 +20,8 @@ const MOST_UNNAMED: usize = 4;
 
 static NAMES: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b[a-z][a-z0-9_]*(?:\.[a-z0-9_]+|\[\w+\])*"));
+/// The framework names a member of a set by its whole value.
+static MEMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"\[Value\(.*?\)\]"));
 static CONFLICT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?i)conflict|only one|exactly one|at most one|(?:not|n't) (?:be )?(?:set|use|specif|config|allow|support)|exclusive|not both|can only|only (?:be|supported|allowed|valid)",
@@ -27,7 +29,7 @@ static CONFLICT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static MISSING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"(?i)require|missing|not set|without|at least (?:one|1 (?:el|it))|one of these|(?:must|should|need to|needs to) (?:also )?(?:be )?(?:set|specif|config|provide|define|present|have|contain)|cannot (?:determine|be empty)",
+        r"(?i)require|missing|not set|without|at least (?:one|1 (?:el|it|when))|one of these|(?:must|should|need to|needs to) (?:also )?(?:be )?(?:set|specif|config|provide|define|present|have|contain)|cannot (?:determine|be empty)",
     )
 });
 
@@ -122,7 +124,7 @@ impl<'a> Mender<'a> {
     }
 
     fn read<'c>(&self, config: &'c Value, error: &Diagnostic) -> Complaint<'c> {
-        let mut text = error.to_string();
+        let mut text = MEMBER.replace_all(&error.to_string(), "[0]").into_owned();
         text.truncate(text.floor_char_boundary(LONGEST_ERROR));
         let mut place = Route::from_iter(error.path.names().map(Name::from));
         while !place.is_empty() && draft::field_at(self.root, &place).is_none() {

@@ -10,8 +10,9 @@ use crate::provider::contain::findings::{Origin, Standing};
 
 /// Of goroutines between a handler and one that works for it.
 const MOST_ANCESTORS: usize = 16;
-/// These wait for the clock or the collector, and so for no reply.
-const OWN_WAITS: [&str; 3] = ["time.Sleep", "runtime.gc", "runtime.mallocgc"];
+/// These wait for the collector, and so for no reply.
+const OWN_WAITS: [&str; 2] = ["runtime.gc", "runtime.mallocgc"];
+const SLEEP: &str = "time.Sleep";
 
 /// The goroutines that have been seen to work for earlier calls. Their children may outlast them.
 #[derive(Default)]
@@ -56,7 +57,8 @@ impl EarlierCalls {
                 Standing::Waiting { turns, is_for_lock },
                 Standing::Waiting { turns: more, is_for_lock: too },
             ) => Standing::Waiting { turns: turns + more, is_for_lock: is_for_lock || too },
-            _ => Standing::Busy,
+            (Standing::Busy, _) | (_, Standing::Busy) => Standing::Busy,
+            _ => Standing::Asleep,
         };
         own.map(|(_, goroutine)| waiting(view, *goroutine).unwrap_or(Standing::Busy)).reduce(both)
     }
@@ -96,7 +98,11 @@ impl<'a> Family<'a> {
 fn waiting(view: &View, goroutine: Goroutine) -> Option<Standing> {
     (goroutine.status()? == Status::Asleep && !goroutine.is_panicking()).then_some(())?;
     let is_own_wait = |name: &str| OWN_WAITS.iter().any(|start| name.starts_with(start));
-    view.frames(goroutine).filter(|all| !all.iter().any(|it| is_own_wait(it.function)))?;
+    let frames =
+        view.frames(goroutine).filter(|all| !all.iter().any(|it| is_own_wait(it.function)))?;
+    if frames.iter().any(|it| it.function == SLEEP) {
+        return Some(Standing::Asleep);
+    }
     let is_for_lock = waits::is_for_lock(view, goroutine);
     Some(Standing::Waiting { turns: goroutine.turns().unwrap_or_default(), is_for_lock })
 }
