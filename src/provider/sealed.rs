@@ -10,7 +10,7 @@ use super::crash::{Crash, CrashKind, Failure, LaunchError};
 use super::pool::Pool;
 use super::process::{ProviderProcess, StopReason};
 use super::seal::{Seal, Start, Unsealable};
-use super::trial::{self, Past, Patience, Trial};
+use super::trial::{self, Patience, Trial};
 use crate::protocol::{Call, Diagnostic, Version};
 
 /// How a process is sealed, and how long it is waited for.
@@ -56,7 +56,6 @@ struct History {
     /// A start that has failed is not made again.
     failure: Option<Unready>,
     wear: Wear,
-    has_answered_last_call: bool,
 }
 
 /// The worst that has happened to the calls in one process.
@@ -125,10 +124,7 @@ impl SealedClient {
             // Set first, for a call that its caller gives up.
             let before = std::mem::replace(&mut history.wear, Wear::Refused);
             let was_pristine = before == Wear::Pristine;
-            let has_leftovers = !std::mem::take(&mut history.has_answered_last_call);
-            let past = Past { is_pristine: was_pristine, has_leftovers };
-            let trial = trial::run(&process, call, past, self.terms.patience).await;
-            history.has_answered_last_call = matches!(trial, Trial::Answered(_));
+            let trial = trial::run(&process, call, was_pristine, self.terms.patience).await;
             history.wear = before.max(match trial {
                 Trial::Answered(_) => Wear::Pristine,
                 Trial::Crashed(_) => Wear::Panicked,
@@ -168,7 +164,6 @@ impl SealedClient {
             old.until_ended().await;
         }
         (history.starts, history.wear) = (history.starts + 1, Wear::Pristine);
-        history.has_answered_last_call = false;
         let started = self.start().await;
         history.failure = started.as_ref().err().cloned();
         *self.current.lock() = started.as_ref().ok().cloned();

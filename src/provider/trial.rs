@@ -48,23 +48,20 @@ pub struct Patience {
     pub at_rest: Duration,
 }
 
-/// What the process's earlier calls have left.
-#[derive(Clone, Copy)]
-pub struct Past {
-    pub is_pristine: bool,
-    /// The last one did not answer, so its goroutines may still be there.
-    pub has_leftovers: bool,
-}
-
 pub async fn run(
     process: &ProviderProcess,
     call: &Call,
-    mut past: Past,
+    is_pristine: bool,
     patience: Patience,
 ) -> Trial {
     for _ in 0..MOST_TRIES {
-        let mut observer =
-            Observer { process, past, at_rest: patience.at_rest, is_in_doubt: false };
+        let mut observer = Observer {
+            process,
+            is_pristine,
+            at_rest: patience.at_rest,
+            is_in_doubt: false,
+            has_ended_call: false,
+        };
         let trial =
             timeout(patience.in_all, observer.follow(call)).await.unwrap_or(Trial::Undecided);
         let has_failed = match &trial {
@@ -74,32 +71,34 @@ pub async fn run(
         if !(has_failed && observer.is_in_doubt) {
             return trial;
         }
-        past.has_leftovers = true;
     }
     Trial::Undecided
 }
 
 struct Observer<'a> {
     process: &'a ProviderProcess,
-    past: Past,
+    is_pristine: bool,
     at_rest: Duration,
     /// An attempt that may have been made for this call has failed.
     is_in_doubt: bool,
+    /// Its goroutines count as an earlier call's already.
+    has_ended_call: bool,
 }
 
 impl Observer<'_> {
     /// The call is cancelled when this returns.
     async fn follow(&mut self, call: &Call) -> Trial {
-        let Self { process, past: Past { is_pristine, has_leftovers }, .. } = *self;
+        let Self { process, is_pristine, .. } = *self;
         let Some(seal) = &process.seal else { return Trial::Undecided };
         let mut reader = process.containment.as_ref();
-        if let Some(containment) = reader.filter(|_| has_leftovers) {
-            reader = containment.begin_call().await.and(reader);
+        if let Some(containment) = reader {
+            reader = containment.can_follow_calls().await.and(reader);
         }
         let attempts = seal.watch();
-        tokio::select! {
+        let mut sending = std::pin::pin!(process.send(call));
+        let trial = tokio::select! {
             biased;
-            outcome = process.send(call) => match outcome {
+            outcome = &mut sending => match outcome {
                 Some(Ok(reply)) => Trial::Answered(reply),
                 Some(Err(Failure::Crashed(crash, index))) => {
                     // A death may be the late work of an earlier call.
@@ -110,7 +109,14 @@ impl Observer<'_> {
                 Some(Err(_)) | None => Trial::Undecided,
             },
             trial = self.watch(attempts, reader) => trial,
+        };
+        // Before it is cancelled: once its handler has ended, nothing shows whose its goroutines are.
+        if let Some(reader) =
+            reader.filter(|_| !matches!(trial, Trial::Answered(_)) && !self.has_ended_call)
+        {
+            reader.end_call().await;
         }
+        trial
     }
 
     async fn watch(
@@ -127,41 +133,45 @@ impl Observer<'_> {
         let mut next_look = since + LOOK_OTHERWISE;
         loop {
             tokio::select! {
-                biased;
-                () = sleep_until(next_look) => {
-                    let now = reader.standing().await.unwrap_or(Standing::Busy);
-                    if now == Standing::Busy || now != standing {
-                        (standing, since) = (now, Instant::now());
-                    } else if let Some(trial) = self.verdict(now, since, !held.is_empty()) {
-                        return trial;
-                    }
-                    if held.first().is_some_and(|(_, since)| since.elapsed() > LONGEST_HOLD) {
-                        self.is_in_doubt = true;
-                        for (attempt, _) in held.drain(..) {
-                            reader.set_aside(attempt.thread()).await;
-                        }
-                    }
-                    let pause = if held.is_empty() { LOOK_OTHERWISE } else { LOOK_WHILE_HOLDING };
-                    next_look = Instant::now() + pause;
-                }
-                Some(attempt) = attempts.recv() => {
-                    match reader.origin_of_thread(attempt.thread()).await {
-                        Some(Origin::ThisCall) => return Trial::ReachedOut,
-                        Some(Origin::EarlierCall | Origin::Unwinding) => {}
-                        // It was made for this call if the call then waits.
-                        Some(Origin::Unknown) | None => {
-                            held.push((attempt, Instant::now()));
-                            next_look = next_look.min(Instant::now() + LOOK_WHILE_HOLDING);
-                        }
-                    }
-                }
+                            biased;
+                            () = sleep_until(next_look) => {
+                                let now = reader.standing().await.unwrap_or(Standing::Busy);
+                                tracing::debug!(?now, held = held.len(), "TEMP");
+                                if now == Standing::Busy || now != standing {
+                                    (standing, since) = (now, Instant::now());
+                                } else if let Some(trial) = self.verdict(now, since, !held.is_empty()) {
+                                    return trial;
+                                }
+                                if held.first().is_some_and(|(_, since)| since.elapsed() > LONGEST_HOLD) {
+                                    self.is_in_doubt = true;
+                                    for (attempt, _) in held.drain(..) {
+                                        reader.set_aside(attempt.thread()).await;
+                                    }
+                                }
+                                let pause = if held.is_empty() { LOOK_OTHERWISE } else { LOOK_WHILE_HOLDING };
+                                next_look = Instant::now() + pause;
+                            }
+                            Some(attempt) = attempts.recv() => {
+                                match reader.origin_of_thread(attempt.thread()).await {
+                                    Some(Origin::ThisCall) => {
+            self.has_ended_call = true;
+            return Trial::ReachedOut;
             }
+                                    Some(Origin::EarlierCall | Origin::Unwinding) => {}
+                                    // It was made for this call if the call then waits.
+                                    Some(Origin::Unknown) | None => {
+                                        held.push((attempt, Instant::now()));
+                                        next_look = next_look.min(Instant::now() + LOOK_WHILE_HOLDING);
+                                    }
+                                }
+                            }
+                        }
         }
     }
 
     /// On a call that has not moved since then.
     fn verdict(&self, standing: Standing, since: Instant, is_holding: bool) -> Option<Trial> {
-        let (waited, is_worn) = (since.elapsed(), !self.past.is_pristine);
+        let (waited, is_worn) = (since.elapsed(), !self.is_pristine);
         match standing {
             Standing::Busy => None,
             Standing::Waiting { .. } if is_holding => Some(Trial::ReachedOut),

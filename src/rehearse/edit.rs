@@ -106,6 +106,7 @@ fn other_values(change: &Change, suspect: &Suspect) -> Vec<Value> {
             Vec::from_iter(change.prior.at(path).cloned())
         }
         (Cause::Absent, _) => Vec::from_iter(field.map(|field| stand_ins.of_field(field))),
+        (Cause::NullDocument, _) => vec!["{}".into()],
         (Cause::NullInJson | Cause::Unknown | Cause::Other, _) => Vec::new(),
         _ => vec![stand_ins.of_type(path.steps().iter().fold(&change.schema.ty, Type::at))],
     }

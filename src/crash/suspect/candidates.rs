@@ -5,10 +5,10 @@
 
 use serde_json::Value as Json;
 
-use super::{Cause, Suspect};
+use super::cause::{Cause, Suspect, nested_at};
 use crate::crash::{Request, Shape};
 use crate::protocol::Operation;
-use crate::value::{Block, Field, Nested, Path, Step, Type, Value};
+use crate::value::{Block, Field, Path, Step, Type, Value};
 
 /// A few places under each chain of names are enough, however long the lists are.
 const MAX_ALIKE: usize = 8;
@@ -35,8 +35,18 @@ pub struct Candidate {
 }
 
 pub fn candidates(request: &Request<'_>) -> Vec<Candidate> {
+    search(request, false)
+}
+
+/// Also every string that is set, for a crash in code that takes one apart.
+pub fn candidates_with_strings(request: &Request<'_>) -> Vec<Candidate> {
+    search(request, true)
+}
+
+fn search(request: &Request<'_>, lists_strings: bool) -> Vec<Candidate> {
     let mut search = Search {
         request,
+        lists_strings,
         in_state: false,
         path: Path::default(),
         found: Vec::new(),
@@ -98,6 +108,7 @@ impl Candidate {
 
 struct Search<'a> {
     request: &'a Request<'a>,
+    lists_strings: bool,
     in_state: bool,
     path: Path,
     found: Vec<Candidate>,
@@ -112,6 +123,13 @@ impl Search<'_> {
                     self.add_in_json(Cause::NullInJson, Fit::Fair, ty, keys.to_vec());
                 }
             });
+        }
+        match value.as_str().filter(|_| !self.in_state).map(str::trim) {
+            Some("null") => self.add(Cause::NullDocument, Fit::Fair, ty),
+            Some(text) if self.lists_strings && !text.is_empty() => {
+                self.add(Cause::Malformed, Fit::Weak, ty)
+            }
+            _ => {}
         }
         for (step, child) in value.children() {
             let (child_ty, field) = match (&step, ty) {
@@ -133,6 +151,10 @@ impl Search<'_> {
                 }
                 Step::Key(_) if child.is_null() => {
                     self.add(Cause::NullEntry, Fit::Fair, child_ty);
+                    block
+                }
+                Step::Key(_) if child.as_str() == Some("") => {
+                    self.add(Cause::EmptyEntry, Fit::Weak, child_ty);
                     block
                 }
                 Step::Key(_) => block,
@@ -219,14 +241,6 @@ impl Search<'_> {
             self.found.push(Candidate { path, cause, fit, in_state, ty: ty.clone(), json_keys });
         }
     }
-}
-
-pub fn nested_at<'s>(root: &'s Block, path: &Path) -> Option<&'s Nested> {
-    let mut nested: Option<&Nested> = None;
-    for name in path.names() {
-        nested = Some(nested.map_or(root, |it| &it.block).fields.get(name)?.nested.as_ref()?);
-    }
-    nested
 }
 
 /// The names of an object's own attributes that are `""`.

@@ -1,7 +1,7 @@
 //! What the panic says went wrong, and which candidates could have caused that.
 
-use super::Cause;
 use super::candidates::{Candidate, Fit};
+use super::cause::Cause;
 use crate::crash::trace::{Class, Trace};
 use crate::value::Type;
 
@@ -65,6 +65,11 @@ impl<'a> Symptom<'a> {
             // While SDKv2 validates or compares values, there is hardly a reply to blame instead.
             (Self::NilUsed, NullInJson) if passes("helper/schema.schemaMap.") => Some(Fit::Fair),
             (Self::NilUsed, NullInJson) => Some(Fit::Weak),
+            // Decoding it leaves a map, a pointer or an interface nil.
+            (Self::NilUsed | Self::NilAs(_), NullDocument) => Some(Fit::Fair),
+            (Self::BadIndex, Malformed) | (Self::NoElement | Self::BadIndex, EmptyEntry) => {
+                Some(Fit::Weak)
+            }
             (Self::NilUsed, _) if is_nil && candidate.fit > Fit::Weak => Some(Fit::Weak),
             (Self::NoElement, BlockAdded | BlockRemoved) => Some(Fit::Fair),
             (Self::NoElement, Absent) => {

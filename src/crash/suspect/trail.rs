@@ -6,8 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Cause;
 use super::candidates::Candidate;
+use super::cause::Cause;
 use crate::crash::trace::Frame;
 use crate::golang::Literal;
 use crate::value::{Path, Type};
@@ -26,6 +26,8 @@ pub struct Trail<'a> {
     failing_keys: Vec<&'a str>,
     /// The names of the schema's lists, sets and maps, at any depth.
     collections: BTreeSet<&'a str>,
+    /// Just before the failing line.
+    splits_a_string: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +64,15 @@ impl<'a> Trail<'a> {
             }
         }
         trail.mentions.sort();
+        trail.splits_a_string =
+            frames.first().zip(literals.first()).is_some_and(|(frame, literals)| {
+                let is_close =
+                    |it: &&Literal| frame.line.checked_sub(it.line).is_some_and(|it| it <= CLOSE);
+                literals
+                    .iter()
+                    .filter(is_close)
+                    .any(|it| it.callee.starts_with("strings.") && it.callee.contains("Split"))
+            });
         trail
     }
 
@@ -88,6 +99,12 @@ impl<'a> Trail<'a> {
         let is_other_list =
             |name| self.collections.contains(name) && !self.failing_keys.contains(&name);
         last.distance <= REACH && !since.any(|other| is_other_list(other.name))
+    }
+
+    /// Whether the failing function has just read this attribute and no other, and then split a string.
+    pub fn ends_in_split_of(&self, path: &Path) -> bool {
+        let latest = self.mentions.first().filter(|it| it.frame == 0 && it.distance <= CLOSE);
+        self.splits_a_string && latest.is_some_and(|it| path.names().last() == Some(it.name))
     }
 
     /// Whether the failing line looks up a key, as in an API's reply, that has nothing to do with

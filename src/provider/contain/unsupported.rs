@@ -53,7 +53,11 @@ impl Containment {
         match *self {}
     }
 
-    pub async fn begin_call(&self) -> Option<()> {
+    pub async fn end_call(&self) {
+        match *self {}
+    }
+
+    pub async fn can_follow_calls(&self) -> Option<()> {
         match *self {}
     }
 

@@ -122,13 +122,18 @@ impl Containment {
         spawn_blocking(move || examiner.waits()).await.ok()?
     }
 
-    /// For a child that is given one call at a time, before each. `None`, here and below, if its
-    /// goroutines cannot be read.
-    pub async fn begin_call(&self) -> Option<()> {
-        self.follow_calls(EarlierCalls::begin_call).await
+    /// For a child that is given one call at a time. `None`, here and below, if its goroutines
+    /// cannot be read.
+    pub async fn can_follow_calls(&self) -> Option<()> {
+        self.follow_calls(|_, _| Some(())).await
     }
 
-    /// The thread must be waiting in a system call.
+    /// From now on, the goroutines of the open call count as an earlier call's.
+    pub async fn end_call(&self) {
+        self.follow_calls(EarlierCalls::end_call).await;
+    }
+
+    /// The thread must be waiting in a system call. If that is the open call's, this ends the call.
     pub async fn origin_of_thread(&self, thread: u32) -> Option<Origin> {
         self.follow_calls(move |earlier, view| earlier.origin_of_thread(view, thread)).await
     }

@@ -26,18 +26,24 @@ struct Family<'a> {
 
 impl EarlierCalls {
     /// Every handler that there is now belongs to an earlier call.
-    pub fn begin_call(&mut self, view: &View) -> Option<()> {
-        let family = Family::of(view)?;
-        let is_for_a_call = |id: &&u64| self.origin(&family, **id) != Origin::Unknown;
-        let found: Vec<_> = family.live.keys().filter(is_for_a_call).collect();
-        self.0.extend(found);
-        Some(())
+    pub fn end_call(&mut self, view: &View) -> Option<()> {
+        Family::of(view).map(|family| self.take_in(&family))
     }
 
-    /// The thread must be waiting in a system call.
-    pub fn origin_of_thread(&self, view: &View, thread: u32) -> Option<Origin> {
+    /// The thread must be waiting in a system call. If that is this call's, the call ends here.
+    pub fn origin_of_thread(&mut self, view: &View, thread: u32) -> Option<Origin> {
         let family = Family::of(view)?;
-        Some(self.origin(&family, family.on_thread(thread)?))
+        let origin = self.origin(&family, family.on_thread(thread)?);
+        if origin == Origin::ThisCall {
+            self.take_in(&family);
+        }
+        Some(origin)
+    }
+
+    fn take_in(&mut self, family: &Family) {
+        let is_for_a_call = |id: &&u64| self.origin(family, **id) != Origin::Unknown;
+        let found: Vec<_> = family.live.keys().filter(is_for_a_call).collect();
+        self.0.extend(found);
     }
 
     /// The thread's goroutine and its ancestors have been seen to work for no call that is open.
