@@ -136,7 +136,6 @@ impl Observer<'_> {
                             biased;
                             () = sleep_until(next_look) => {
                                 let now = reader.standing().await.unwrap_or(Standing::Busy);
-                                tracing::debug!(?now, held = held.len(), "TEMP");
                                 if now == Standing::Busy || now != standing {
                                     (standing, since) = (now, Instant::now());
                                 } else if let Some(trial) = self.verdict(now, since, !held.is_empty()) {
