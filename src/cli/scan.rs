@@ -15,7 +15,7 @@ use crate::crash::{Folder, Program};
 use crate::host::block_on;
 use crate::platform::{Signal, Signals};
 use crate::scan::{Options, Progress, Scanner, Setting};
-use crate::triage::{Format, Input, Triage};
+use crate::triage::{Format, Group, Input, Triage};
 use crate::workspace::{Resolved, Source, Survey, Workspace};
 
 const EXAMPLES: &str = "\
@@ -139,10 +139,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut triage = Triage::of(&Input::list(&files), &known, false, &|_| ());
     let is_whole = matches!(end, End::Complete | End::TimeLimit);
     let code = conclude(&mut triage, args.format, here, is_whole)?;
-    if !files.is_empty() {
-        let folder = folder.path().strip_prefix(here).unwrap_or(folder.path()).display();
+    if let Some(Group { fingerprint, .. }) = triage.new_groups().next().or(triage.groups.first()) {
+        let module = folder.path().join(fingerprint).join("main.tf");
+        let module = module.strip_prefix(here).unwrap_or(&module).display();
+        say(&format!("Each finding has a module that crashes the stock CLI, such as {module}."));
         say(&format!(
-            "The reports are in {folder}. There, FINGERPRINT/main.tf crashes the stock CLI."
+            "hint: `tfbrace triage --bug-report {fingerprint}` writes a bug report, and \
+             `tfbrace triage --accept {fingerprint} --reason TEXT` lets it pass"
         ));
     }
     Ok(code)

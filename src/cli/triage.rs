@@ -95,7 +95,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         triage.judge(&known);
     }
 
-    conclude(&mut triage, args.format, &here, true)
+    let code = conclude(&mut triage, args.format, &here, true)?;
+    if let Some(Group { fingerprint, .. }) =
+        triage.new_groups().next().filter(|_| args.format == Format::Text)
+    {
+        say(&format!(
+            "hint: add `--bug-report {fingerprint}` to write to its maintainers, or \
+             `--accept {fingerprint} --reason TEXT` to let it pass"
+        ));
+    }
+    Ok(code)
 }
 
 /// The list that was named, or else the nearest, and what it holds.
@@ -127,14 +136,7 @@ pub(super) fn conclude(
     if format == Format::Github {
         append_job_summary(triage)?;
     }
-    let first_new = triage.new_groups().next();
-    if let Some(Group { fingerprint, .. }) = first_new.filter(|_| format == Format::Text) {
-        say(&format!(
-            "hint: add `--bug-report {fingerprint}` to write to its maintainers, or \
-             `--accept {fingerprint} --reason TEXT` to let it pass"
-        ));
-    }
-    Ok(ExitCode::from(match first_new {
+    Ok(ExitCode::from(match triage.new_groups().next() {
         Some(_) => 1,
         None if is_whole && triage.problems.is_empty() => 0,
         None => 2,

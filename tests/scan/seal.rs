@@ -26,7 +26,7 @@ fn nor_does_what_runs_before_the_handshake() {
     let mut world = World::new(Cli::terraform(), "");
     let script = format!(
         "#!/bin/bash\n{}\ncd \"$folder\"\ntest -z \"$FIXTURE_API\" || exit\necho a >>existing; rm removable\n\
-         mv movable moved; mkdir new; chmod 600 existing; echo a >\"$TMPDIR/../../module/new\"\n\
+         mv movable moved; mkdir new; chmod 600 existing; echo a >../module/new\n\
          echo a >\"/dev/tcp/${{tcp/://}}\"; echo a >\"/dev/udp/${{udp/://}}\"; kill \"$bystander\"\nexec {}\n",
         world.settings().replace(" = ", "="),
         support::fixture("scanned/framework").display()

@@ -19,10 +19,14 @@ pub fn crashes_alike(scanned: &Project, report: &Value, cli: Cli, provider: &Pro
     if let Ok(state) = fs::read(folder.join("terraform.tfstate")) {
         project.write("terraform.tfstate", state);
     }
+    // The CLIs lose the trace if they exit before they have read it.
+    let log = project.root().join("crash.log");
+    let script = format!("#!/bin/sh\nexec {} 2>>{}\n", provider.binary.display(), log.display());
+    project.write_program(project.mirror(provider), script);
     project.stock("fmt -check").passed();
     project.init();
     let command = module.lines().find_map(|line| line.strip_prefix("#   terraform ")).unwrap();
     let outcome = project.stock(&command.replace("apply", "apply -auto-approve")).failed();
-    let crashed = Trace::parse(&outcome.text()).map(|trace| trace.fingerprint());
+    let crashed = Trace::parse(&project.read(log)).map(|trace| trace.fingerprint());
     assert_eq!(crashed.as_deref(), Some(fingerprint), "{module}\n{outcome}");
 }
