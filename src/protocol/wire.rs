@@ -82,6 +82,13 @@ impl Message {
         self.without(number).append(number, payload)
     }
 
+    /// Each field with its key, and then whatever could not be read.
+    pub fn parts(&self) -> Vec<&[u8]> {
+        let mut parts = Vec::from_iter(self.fields().map(|field| field.whole));
+        parts.push(&self.0[parts.iter().map(|part| part.len()).sum()..]);
+        parts
+    }
+
     fn payloads(&self, number: u32, wire_type: WireType) -> impl Iterator<Item = &[u8]> {
         (self.fields())
             .filter(move |field| field.number == number && field.wire_type == wire_type)

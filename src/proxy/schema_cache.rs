@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use bytes::Bytes;
-use ring::digest::{Context, SHA256};
+use ring::digest::{Context, Digest, SHA256};
 
 use crate::cache::Cache;
 use crate::environment::Environment;
@@ -13,6 +13,8 @@ use crate::protocol::{Message, Rpc, Version};
 /// The shell's bookkeeping, and what go-plugin makes up for each launch.
 const VOLATILE: [&str; 6] =
     ["_", "SHLVL", "OLDPWD", "PWD", plugin::CERTIFICATE_VARIABLE, plugin::VERSIONS_VARIABLE];
+
+const REPLY: &str = "reply";
 
 pub struct SchemaCache {
     cache: Option<Cache>,
@@ -51,35 +53,57 @@ impl SchemaCache {
     }
 
     pub fn put_version(&self, version: Version) {
-        self.store("protocol", version.to_string().as_bytes());
+        self.store("protocol", &self.key, version.to_string().as_bytes());
     }
 
     /// A hint that does not read the schema itself.
     pub fn may_answer(&self) -> bool {
-        self.cache.as_ref().is_some_and(|cache| cache.get("answers", &self.key).is_some())
+        self.reference(Rpc::GetProviderSchema).is_some_and(|(_, may_answer)| may_answer)
     }
 
     pub fn get(&self, rpc: Rpc) -> Option<Entry> {
-        let mut bytes = self.cache.as_ref()?.get(kind(rpc), &self.key)?;
-        let may_answer = bytes.pop()? == 1;
+        let (content, may_answer) = self.reference(rpc)?;
+        let bytes = self.cache.as_ref()?.get(REPLY, &content)?;
         Some(Entry { message: Bytes::from(bytes).into(), may_answer })
     }
 
+    /// Most environments get the same reply, so it is stored once, and each refers to it.
     pub fn put(&self, rpc: Rpc, entry: &Entry) {
-        let bytes = [entry.message.as_ref(), &[u8::from(entry.may_answer)]].concat();
-        self.store(kind(rpc), &bytes);
-        if entry.may_answer {
-            self.store("answers", &[]);
+        if self.cache.is_some() {
+            let content = content_key(&entry.message);
+            let may_answer = [u8::from(entry.may_answer)];
+            self.store(REPLY, content.as_ref(), entry.message.as_ref());
+            self.store(kind(rpc), &self.key, &[content.as_ref(), &may_answer].concat());
         }
     }
 
-    fn store(&self, kind: &str, bytes: &[u8]) {
-        if let Some(cache) = &self.cache {
-            cache.put(kind, &self.key, bytes);
+    /// The key of the reply, and whether it may answer.
+    fn reference(&self, rpc: Rpc) -> Option<(Vec<u8>, bool)> {
+        let mut content = self.cache.as_ref()?.get(kind(rpc), &self.key)?;
+        let may_answer = content.pop()? == 1;
+        Some((content, may_answer))
+    }
+
+    /// A cheap schema is asked for by every command, and writing takes longer than reading.
+    fn store(&self, kind: &str, key: &[u8], bytes: &[u8]) {
+        let is_stored = |old: Vec<u8>| kind == REPLY || old == bytes;
+        if let Some(cache) =
+            self.cache.as_ref().filter(|it| !it.get(kind, key).is_some_and(is_stored))
+        {
+            cache.put(kind, key, bytes);
         }
     }
 }
 
 fn kind(rpc: Rpc) -> &'static str {
-    if rpc == Rpc::GetProviderSchema { "schema" } else { "identities" }
+    if rpc == Rpc::GetProviderSchema { "schema-key" } else { "identities-key" }
+}
+
+/// Go writes the entries of a map in a new order each time.
+fn content_key(reply: &Message) -> Digest {
+    let mut parts = reply.parts();
+    parts.sort_unstable();
+    let mut hash = Context::new(&SHA256);
+    parts.into_iter().for_each(|part| hash.update(part));
+    hash.finish()
 }

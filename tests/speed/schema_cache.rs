@@ -90,3 +90,16 @@ fn a_cli_that_asks_every_process_for_its_schema_reaches_every_process() {
     let asked = Vec::from_iter(project.api.calls("schema").iter().map(|call| call.pid));
     assert!(project.api.calls("configure").iter().all(|call| asked.contains(&call.pid)));
 }
+
+#[test]
+fn jobs_with_different_variables_share_one_copy_of_the_same_schema() {
+    let project = with_slow_schema(Cli::tofu(), Provider::faulty(5));
+    let stored =
+        || project.files("home").iter().map(|it| it.metadata().unwrap().len()).sum::<u64>();
+    let (before, asked) = (stored(), schema_calls(&project));
+    for job in ["1", "2", "3", "1", "2", "3"] {
+        project.guarded_command("plan").env("JOB", job).finish().passed();
+    }
+    assert_eq!(schema_calls(&project), asked + 3);
+    assert!(stored() - before < 500, "{before} bytes became {}", stored());
+}
