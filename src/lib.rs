@@ -41,6 +41,8 @@ mod cache;
 
 mod cryptography;
 
+mod file_digest;
+
 mod platform;
 
 mod environment;

@@ -1,7 +1,7 @@
 //! An unpacked provider: its executable and its checksum.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{Context, SHA256};
 
 use crate::cache::Cache;
+use crate::file_digest;
 use crate::platform::Stamp;
 
 pub const PREFIX: &str = "terraform-provider-";
@@ -62,14 +63,7 @@ pub fn file_hash(path: &Path, cache: &Cache) -> io::Result<String> {
         return Ok(hex::encode(hash));
     }
 
-    let mut context = Context::new(&SHA256);
-    let mut reader = BufReader::with_capacity(256 << 10, &file);
-    while let chunk @ [_, ..] = reader.fill_buf()? {
-        context.update(chunk);
-        let length = chunk.len();
-        reader.consume(length);
-    }
-    let hash = context.finish();
+    let hash = file_digest::sha256(&file)?;
     if let Some(stamp) = stamp
         && stamp.is_settled(started)
         && Stamp::of(&file.metadata()?).as_ref() == Some(&stamp)
