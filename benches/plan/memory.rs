@@ -1,26 +1,23 @@
-//! The peak memory of a whole process tree.
+//! The peak memory of all of a command's processes.
 
-use std::process::Command;
+use std::process::Child;
 use std::time::Duration;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use super::support::Project;
 
-/// The largest sum of resident sets among samples taken every 20 ms, in bytes.
-pub fn peak(mut command: Command) -> u64 {
-    let mut child = command.spawn().unwrap();
-    let root = Pid::from_u32(child.id());
-    let (mut system, mut peak) = (System::new(), 0);
+/// The largest sum of proportional set sizes among samples taken every 50 ms, in megabytes. Unlike
+/// a sum of resident sets, it counts a page once however many processes share it. Only Linux tells.
+pub fn peak(project: &Project, child: &mut Child) -> f64 {
+    let mut peak = 0;
     while child.try_wait().unwrap().is_none() {
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let is_in_tree = |pid: Pid| {
-            std::iter::successors(Some(pid), |pid| system.process(*pid)?.parent())
-                .any(|pid| pid == root)
-        };
-        let tree = system.processes().values().filter(|process| is_in_tree(process.pid()));
-        peak = peak.max(tree.map(|process| process.memory()).sum());
-        std::thread::sleep(Duration::from_millis(20));
+        let sizes = project.processes().into_iter().filter_map(|(pid, _)| kibibytes(pid));
+        peak = peak.max(sizes.sum());
+        std::thread::sleep(Duration::from_millis(50));
     }
-    assert!(child.wait().unwrap().success(), "{command:?} failed");
-    peak
+    (peak * 1024) as f64 / 1e6
+}
+
+fn kibibytes(pid: u32) -> Option<u64> {
+    let summary = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+    summary.split_once("\nPss:")?.1.split_whitespace().next()?.parse().ok()
 }

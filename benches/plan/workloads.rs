@@ -1,254 +1,212 @@
-//! Root modules that need no network.
+//! What is measured.
 
-use super::support::{Cli, Project, Provider};
+use super::support::{Cli, Project, Provider, conda_program};
+use super::{apis, modules};
 
 pub struct Workload {
     pub name: &'static str,
-    pub arguments: &'static str,
-    /// Short commands are noisier, and get more rounds.
-    pub rounds_factor: usize,
-    /// Whether it is also compared with a tuned stock CLI, and without a warm cache.
-    pub is_target: bool,
-    /// Sampling takes time, so such a workload runs once, and is not otherwise timed.
-    pub measures_memory: bool,
-    /// Whether it is also measured under `run --rehearse`.
-    pub is_rehearsed: bool,
+    /// The stock command.
+    pub line: &'static str,
+    pub measure: Measure,
+    /// Short commands are noisier, and get more.
+    pub rounds: usize,
+    /// The ways that it is run besides the usual four.
+    pub variants: &'static [Way],
     providers: &'static [(&'static str, &'static str)],
     config: fn() -> String,
-    /// Whether the configuration is applied before the measurement.
-    has_state: bool,
+    /// Runs after `init`.
+    set_up: fn(&mut Project),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measure {
+    Time,
+    Memory,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    Stock,
+    /// With `TF_LOG_SDK=off`, which a user can set without tfbrace.
+    LogsOff,
+    Run,
+    Install,
+    /// With the cache of a job that had other variables.
+    NewJob,
+    /// With an empty cache.
+    Cold,
+    Rehearse,
 }
 
 const AWS: (&str, &str) = ("hashicorp/aws", "6.46.0");
+const KUBERNETES: (&str, &str) = ("hashicorp/kubernetes", "2.38.0");
 const NULL: (&str, &str) = ("hashicorp/null", "3.2.4");
 const RANDOM: (&str, &str) = ("hashicorp/random", "3.6.0");
+const VAULT: (&str, &str) = ("hashicorp/vault", "5.9.0");
 
-const PLAN: Workload = Workload {
-    name: "",
-    arguments: "plan",
-    rounds_factor: 1,
-    is_target: false,
-    measures_memory: false,
-    is_rehearsed: false,
-    providers: &[],
-    config: String::new,
-    has_state: false,
-};
-
-pub const WORKLOADS: &[Workload] = &[
-    Workload {
-        name: "plan: one null_resource",
-        rounds_factor: 5,
-        is_target: true,
-        providers: &[NULL],
-        config: || r#"resource "null_resource" "a" {}"#.into(),
-        ..PLAN
-    },
-    Workload {
-        name: "plan: 800 random_password",
-        is_target: true,
-        providers: &[RANDOM],
-        config: passwords,
-        ..PLAN
-    },
-    Workload {
-        name: "plan: 20 AWS resources",
-        is_target: true,
-        providers: &[AWS],
-        config: || aws_resources(5),
-        ..PLAN
-    },
-    Workload {
-        name: "plan: 600 new AWS resources",
-        is_rehearsed: true,
-        providers: &[AWS],
-        config: || aws_resources(150),
-        ..PLAN
-    },
-    Workload {
-        name: "apply: 8 AWS aliases",
-        measures_memory: true,
-        arguments: "apply -auto-approve",
-        providers: &[AWS],
-        config: aws_aliases,
-        ..PLAN
-    },
-    Workload {
-        name: "validate: 20 AWS resources",
-        arguments: "validate",
-        providers: &[AWS],
-        config: || aws_resources(5),
-        ..PLAN
-    },
-    Workload {
-        name: "apply: 300 random_id",
-        arguments: "apply -auto-approve",
-        providers: &[RANDOM],
-        config: || ids(300),
-        ..PLAN
-    },
-    Workload {
-        name: "destroy: 300 random_id",
-        arguments: "destroy -auto-approve",
-        providers: &[RANDOM],
-        config: || ids(300),
-        has_state: true,
-        ..PLAN
-    },
-    Workload {
-        name: "refresh: 5,000 random_id",
-        providers: &[RANDOM],
-        config: || ids(5000),
-        has_state: true,
-        ..PLAN
-    },
-    Workload {
-        name: "plan: five providers",
-        rounds_factor: 2,
-        providers: &[
-            NULL,
-            RANDOM,
-            ("hashicorp/tls", "3.1.0"),
-            ("hashicorp/local", "2.9.0"),
-            KUBERNETES,
-        ],
-        config: five_providers,
-        ..PLAN
-    },
-    Workload {
-        name: "plan: 20 Google resources",
-        providers: &[("hashicorp/google", "7.33.0")],
-        config: google_resources,
-        ..PLAN
-    },
-];
-
-const KUBERNETES: (&str, &str) = ("hashicorp/kubernetes", "3.1.0");
+const APPLY: &str = "@CLI@ apply -auto-approve";
 const STATE: &str = "terraform.tfstate";
 const SAVED_STATE: &str = "saved.tfstate";
 
+/// A plan of resources that do not exist yet.
+const fn plan(
+    name: &'static str,
+    providers: &'static [(&'static str, &'static str)],
+    config: fn() -> String,
+) -> Workload {
+    let (line, measure) = ("@CLI@ plan", Measure::Time);
+    Workload { name, line, measure, rounds: 3, variants: &[], providers, config, set_up: |_| {} }
+}
+
+/// A plan that reads each resource from the API, and must find no change.
+const fn refresh(plan: Workload) -> Workload {
+    Workload { line: "@CLI@ plan -detailed-exitcode", set_up: apply_first, ..plan }
+}
+
+const AWS_600: Workload = plan("`plan`, 600 AWS resources", &[AWS], || modules::aws_resources(150));
+const KUBERNETES_1000: Workload =
+    plan("`plan`, 1,000 Kubernetes config maps", &[KUBERNETES], || modules::config_maps(1000));
+
+pub const GROUPS: [(&str, &[Workload]); 2] = [("targets", TARGETS), ("others", OTHERS)];
+
+const TARGETS: &[Workload] = &[
+    Workload {
+        variants: &[Way::NewJob, Way::Cold],
+        ..plan("`plan`, 20 AWS resources", &[AWS], || modules::aws_resources(5))
+    },
+    Workload { variants: &[Way::Rehearse], ..AWS_600 },
+    Workload { rounds: 5, ..KUBERNETES_1000 },
+    Workload {
+        rounds: 5,
+        ..plan("`plan`, 1,000 Vault policies", &[VAULT], || modules::policies(1000))
+    },
+    Workload {
+        line: APPLY,
+        measure: Measure::Memory,
+        ..plan("`apply`, 8 AWS aliases", &[AWS], modules::aws_aliases)
+    },
+];
+
+const OTHERS: &[Workload] = &[
+    plan(
+        "`plan`, 20 Azure resources",
+        &[("hashicorp/azurerm", "4.74.0")],
+        modules::azure_resources,
+    ),
+    plan(
+        "`plan`, 20 Google resources",
+        &[("hashicorp/google", "7.33.0")],
+        modules::google_resources,
+    ),
+    plan(
+        "`plan`, 20 AWS resources and an `endpoints` block",
+        &[AWS],
+        modules::aws_resources_with_endpoints,
+    ),
+    plan("`plan`, 800 `random_password`", &[RANDOM], modules::passwords),
+    Workload {
+        rounds: 7,
+        ..plan(
+            "`plan`, five providers",
+            &[NULL, RANDOM, ("hashicorp/tls", "3.1.0"), ("hashicorp/local", "2.9.0"), KUBERNETES],
+            modules::five_providers,
+        )
+    },
+    Workload {
+        rounds: 15,
+        ..plan("`plan`, one `null_resource`", &[NULL], || {
+            r#"resource "null_resource" "a" {}"#.into()
+        })
+    },
+    refresh(plan("Refresh of 300 AWS users", &[AWS], || modules::aws_users(300))),
+    refresh(plan("Refresh of 300 Vault policies", &[VAULT], || modules::policies(300))),
+    Workload { line: APPLY, ..plan("`apply`, 300 AWS users", &[AWS], || modules::aws_users(300)) },
+    Workload {
+        line: APPLY,
+        ..plan("`apply`, 300 Vault policies", &[VAULT], || modules::policies(300))
+    },
+    Workload {
+        line: APPLY,
+        ..plan("`apply`, 10 Kubernetes config maps", &[KUBERNETES], || modules::config_maps(10))
+    },
+    Workload {
+        line: "@CLI@ destroy -auto-approve",
+        set_up: apply_first,
+        ..plan("`destroy`, 300 `random_id`", &[RANDOM], || modules::ids(300))
+    },
+    Workload {
+        line: "@CLI@ validate",
+        ..plan("`validate`, 20 AWS resources", &[AWS], || modules::aws_resources(5))
+    },
+    Workload {
+        line: "@CLI@ test",
+        set_up: |project| project.write("plans.tftest.hcl", modules::test_plans(5)),
+        ..plan("`test`, 5 plans of 20 AWS resources", &[AWS], || modules::aws_resources(5))
+    },
+    Workload {
+        line: "terragrunt run --all --working-dir ../units -- plan",
+        set_up: twenty_units,
+        ..plan("Terragrunt, 20 plans of 20 config maps", &[KUBERNETES], || modules::config_maps(20))
+    },
+    Workload { measure: Measure::Memory, ..AWS_600 },
+    Workload { measure: Measure::Memory, ..KUBERNETES_1000 },
+];
+
 impl Workload {
+    pub fn ways(&self) -> impl Iterator<Item = Way> {
+        [Way::Stock, Way::LogsOff, Way::Run, Way::Install].iter().chain(self.variants).copied()
+    }
+
     pub fn prepare(&self, cli: Cli) -> Project {
         let providers =
             Vec::from_iter(self.providers.iter().map(|(s, v)| Provider::released(s, v)));
-        let project = Project::uninitialised(cli, &providers, &(self.config)());
-        project.init();
-        if self.has_state {
-            // Applying thousands of instances rewrites the state after each, so one is multiplied.
-            let count = (self.config)().matches("resource ").count();
-            project.configure(&ids(1));
-            project.stock("apply -auto-approve").passed();
-            let mut state = project.state();
-            let first = state["resources"][0].clone();
-            let named = |index| {
-                let mut resource = first.clone();
-                resource["name"] = format!("r{index}").into();
-                resource
-            };
-            state["resources"] = (0..count).map(named).collect();
-            project.write(SAVED_STATE, state.to_string());
-            project.configure(&(self.config)());
+        let mut project = Project::uninitialised(cli, &providers, &(self.config)());
+        project.api.route(|_, request| apis::answer(request));
+        // The proxy is for any address that a provider knows by heart.
+        for name in ["AWS_ENDPOINT_URL", "HTTPS_PROXY"] {
+            project.set_env(name, project.api.url());
         }
+        // Otherwise azurerm downloads a list of regions.
+        project.set_env("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
+        project.init();
+        (self.set_up)(&mut project);
         project
     }
 
     /// Puts the state back as it was before the first command.
     pub fn reset(&self, project: &Project) {
         let _ = std::fs::remove_file(project.dir.join(STATE));
-        if self.has_state {
+        if project.dir.join(SAVED_STATE).exists() {
             project.write(STATE, project.read(SAVED_STATE));
         }
+        project.api.reset();
     }
 }
 
-fn numbered(count: usize, template: &str) -> String {
-    (0..count).map(|index| template.replace('#', &index.to_string()) + "\n").collect()
+fn apply_first(project: &mut Project) {
+    project.command(APPLY).finish().passed();
+    project.write(SAVED_STATE, project.read(STATE));
 }
 
-fn passwords() -> String {
-    "resource \"random_password\" \"a\" {\n count = 800\n length = 16\n}\n".into()
-}
-
-fn ids(count: usize) -> String {
-    numbered(count, r#"resource "random_id" "r#" { byte_length = 8 }"#)
-}
-
-fn aws_provider(more: &str) -> String {
-    format!(
-        r#"provider "aws" {{
-          {more}
-          access_key                  = "offline"
-          secret_key                  = "offline"
-          skip_credentials_validation = true
-          skip_requesting_account_id  = true
-          skip_metadata_api_check     = true
-          endpoints {{
-            ec2 = "http://@API@"
-            iam = "http://@API@"
-            s3  = "http://@API@"
-            sns = "http://@API@"
-            sqs = "http://@API@"
-            sts = "http://@API@"
-          }}
-        }}
-        "#
-    )
-}
-
-fn aws_resources(fours: usize) -> String {
-    let four = r#"resource "aws_vpc" "r#" { cidr_block = "10.#.0.0/16" }
-        resource "aws_sqs_queue" "r#" { name = "queue#" }
-        resource "aws_sns_topic" "r#" { name = "topic#" }
-        resource "aws_iam_user" "r#" { name = "user#" }"#;
-    aws_provider(r#"region = "us-east-1""#) + &numbered(fours, four)
-}
-
-/// Each data source waits for a new resource, so its alias serves the apply as well as the plan.
-fn aws_aliases() -> String {
-    let regions = [
-        "us-east-1",
-        "us-east-2",
-        "us-west-1",
-        "us-west-2",
-        "eu-west-1",
-        "eu-west-2",
-        "eu-north-1",
-        "ca-central-1",
-    ];
-    let providers = (regions.iter().enumerate()).map(|(index, region)| {
-        aws_provider(&format!("alias = \"a{index}\"\n region = \"{region}\""))
-    });
-    let reads =
-        "data \"aws_region\" \"r#\" {\n provider = aws.a#\n depends_on = [terraform_data.first]\n}";
-    providers.collect::<String>()
-        + "resource \"terraform_data\" \"first\" {}\n"
-        + &numbered(regions.len(), reads)
-}
-
-fn five_providers() -> String {
-    let each = r#"resource "null_resource" "r#" {}
-        resource "random_pet" "r#" {}
-        resource "tls_private_key" "r#" { algorithm = "ECDSA" }
-        resource "local_file" "r#" {
-          filename = "file#"
-          content  = "text"
+/// Copies of the module, each with inputs of its own.
+fn twenty_units(project: &mut Project) {
+    let terragrunt = conda_program("terragrunt", "1.0.6", "terragrunt");
+    let path = [terragrunt.parent().unwrap().as_os_str(), &project.env["PATH"]].join(":".as_ref());
+    project.set_env("PATH", path);
+    project.set_env("TG_TF_PATH", project.cli.name);
+    project.set_env("TG_NON_INTERACTIVE", "true");
+    project.set_env("TG_NO_AUTO_PROVIDER_CACHE_DIR", "true");
+    project.set_env("TG_LOG_LEVEL", "error");
+    for unit in 0..20 {
+        for file in ["main.tf", "versions.tf"] {
+            project.write(format!("../units/{unit}/{file}"), project.read(file));
         }
-        resource "kubernetes_namespace_v1" "r#" {
-          metadata { name = "space#" }
-        }"#;
-    "provider \"kubernetes\" { host = \"http://@API@\" }\n".to_owned() + &numbered(10, each)
-}
-
-fn google_resources() -> String {
-    let provider = r#"provider "google" {
-          project                 = "offline"
-          access_token            = "offline"
-          universe_domain         = "googleapis.com"
-          compute_custom_endpoint = "http://@API@/compute/v1/"
-          pubsub_custom_endpoint  = "http://@API@/v1/"
-        }
-        "#;
-    let two = r#"resource "google_compute_network" "r#" { name = "network#" }
-        resource "google_pubsub_topic" "r#" { name = "topic#" }"#;
-    provider.to_owned() + &numbered(10, two)
+        project.write(
+            format!("../units/{unit}/terragrunt.hcl"),
+            format!("inputs = {{ unit = {unit} }}"),
+        );
+    }
+    let init =
+        format!("terragrunt run --all --working-dir ../units -- {}", project.init_arguments());
+    project.command(&init).finish().passed();
 }
