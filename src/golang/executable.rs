@@ -56,14 +56,6 @@ impl Executable {
         object::File::parse(&*self.0).ok().map(Image)
     }
 
-    /// `None` unless this is a Go program whose functions can be listed.
-    pub fn has_function(&self, name: &str) -> Option<bool> {
-        let table = self.image()?.functions()?;
-        // Go's linker puts the program's own package last, so the table is sound up to there.
-        let decisive = [name.as_bytes(), b"main.main"];
-        Some(table.iter().find(|function| decisive.contains(&function.name))?.name == decisive[0])
-    }
-
     /// Bytes that hold every string constant.
     pub fn constants(&self) -> &[u8] {
         self.image().and_then(|image| image.section(".rodata")).map_or(&self.0, |found| found.bytes)

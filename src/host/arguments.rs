@@ -89,6 +89,11 @@ impl Invocation {
             && !["validate", "show", "providers", "test"].contains(&self.subcommand.as_str())
     }
 
+    /// It runs no provisioner and saves no state.
+    pub fn only_reads(&self) -> bool {
+        self.need == Need::Schemas || self.subcommand == "plan"
+    }
+
     /// A destroy refreshes and plans in two phases, and an apply with no saved plan plans first.
     pub fn has_one_phase(&self) -> bool {
         let plans_once = ["plan", "refresh", "import", "console"].contains(&&*self.subcommand);

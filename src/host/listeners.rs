@@ -92,6 +92,11 @@ impl Listeners {
                 .map_err(Unserved::unable)?;
         }
 
+        // A provider that the CLI starts by itself would inherit the variables.
+        if invocation.only_reads() && !resolved.is_empty() && left_to_cli.reason().is_none() {
+            crate::proxy::tune_cli(env, resolved.iter().map(|provider| &*provider.executable));
+        }
+
         let decoy = Decoy::new();
         let pid = reattach::pid(decoy.as_ref());
         let proxies = Vec::from_iter(resolved.into_iter().map(|provider| {

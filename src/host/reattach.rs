@@ -73,6 +73,7 @@ pub fn remove_inherited(env: &mut Environment) -> bool {
     if let Some(entries) = Reattach::of_user(env).filter(|_| has_own) {
         entries.write_to(env);
         DataView::leave(env);
+        crate::proxy::untune_cli(env);
     }
     has_own
 }

@@ -22,6 +22,7 @@ const OUTPUT_BACKLOG: usize = 1024;
 
 pub struct Pool {
     launcher: Launcher,
+    later_launcher: OnceLock<Launcher>,
     supervision: Arc<Supervision>,
     processes: Mutex<Vec<Arc<ProviderProcess>>>,
     schema_call: OnceLock<Call>,
@@ -35,6 +36,7 @@ impl Pool {
         Arc::new(Self {
             supervision: supervision(&launcher, stall_notice),
             launcher,
+            later_launcher: OnceLock::new(),
             processes: Mutex::default(),
             schema_call: OnceLock::new(),
             output,
@@ -45,6 +47,11 @@ impl Pool {
     /// From now on every process is sent this schema call before any other.
     pub fn require_schema_call(&self, call: &Call) {
         self.schema_call.get_or_init(|| call.clone());
+    }
+
+    /// From now on every process that is not for sealing is started so.
+    pub fn change_launcher(&self, launcher: &Launcher) {
+        self.later_launcher.get_or_init(|| launcher.clone());
     }
 
     /// The next frame of any process's stdio stream.
@@ -81,7 +88,8 @@ impl Pool {
     }
 
     pub(super) async fn launch(&self) -> Result<Arc<ProviderProcess>, Failure> {
-        let started = self.launcher.start(self.output.clone(), None).await;
+        let launcher = self.later_launcher.get().unwrap_or(&self.launcher);
+        let started = launcher.start(self.output.clone(), None).await;
         let started =
             started.map_err(|crash| Failure::Unstarted(self.supervision.record(crash)))?;
         Ok(self.supervise(started, self.supervision.clone()))

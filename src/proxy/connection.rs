@@ -7,7 +7,10 @@ use std::time::Instant;
 use super::dispatch::Dispatcher;
 use super::phases::{Configured, Phases};
 use crate::protocol::{Call, Reply, Rpc};
-use crate::provider::{Pool, SealedClient};
+use crate::provider::{Launcher, Pool, SealedClient};
+
+/// With fewer, the stock CLI is at its largest while it reads the schema, which tfbrace does with less.
+const MANY_ALIASES: usize = 3;
 
 /// What all the connections to one provider share.
 pub struct Processes {
@@ -15,6 +18,22 @@ pub struct Processes {
     /// Serves every connection that is not configured.
     pub unconfigured: Dispatcher,
     pub phases: Phases,
+    /// For a large provider, how to start its processes if it turns out to have many aliases.
+    pub frugal: Option<Launcher>,
+}
+
+impl Processes {
+    /// For a connection that is about to be configured.
+    fn save_memory(&self) {
+        let Some(frugal) = &self.frugal else { return };
+        if self.phases.known_aliases() >= MANY_ALIASES {
+            self.pool.change_launcher(frugal);
+            // It has validated all the aliases at once, and would keep the heap that this took.
+            if self.phases.is_validating() {
+                self.unconfigured.client.retire();
+            }
+        }
+    }
 }
 
 pub struct CliConnection {
@@ -40,7 +59,7 @@ impl CliConnection {
         if let Some(configured) = self.configured.get() {
             return configured.send(call).await;
         }
-        let Processes { pool, unconfigured, phases } = &*self.shared;
+        let Processes { pool, unconfigured, phases, .. } = &*self.shared;
         match call.rpc() {
             Rpc::ValidateProviderConfig | Rpc::ConfigureProvider => {
                 phases.note_newcomer(&call, self.opened);
@@ -62,7 +81,8 @@ impl CliConnection {
     }
 
     async fn configure(&self, call: Call) -> Reply {
-        let Processes { pool, unconfigured, phases } = &*self.shared;
+        let Processes { pool, unconfigured, phases, .. } = &*self.shared;
+        self.shared.save_memory();
         let own = self
             .configured
             .get_or_init(|| phases.register(unconfigured.split_off(), &call, self.opened));

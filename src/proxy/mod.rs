@@ -37,7 +37,7 @@ use self::rehearsal::{Rehearsals, Rehearse};
 use self::revalidation::ValidateOnce;
 use self::schema::{AttachSchema, Catalog};
 use self::schema_cache::SchemaCache;
-pub use self::tuning::tuned;
+pub use self::tuning::{tune_cli, tuned, untune_cli};
 use crate::cache::Cache;
 use crate::crash::{Folder, Secrets};
 use crate::platform::Connection;
@@ -104,6 +104,8 @@ impl Proxy {
             ));
         };
         let tuned = tuning::tuned(launcher.clone(), &program.name);
+        let is_large = tuning::is_large(&launcher.executable);
+        let frugal = is_large.then(|| tuning::frugal(tuned.clone()));
         let pool = Pool::new(tuned, Box::new(stall_notice));
         let explainer = Arc::new(Explainer {
             filing: Filing::new(provider, rules.clone(), secrets.clone()),
@@ -112,7 +114,8 @@ impl Proxy {
             announce,
         });
         let unconfigured = Dispatcher::new(Client::new(pool.clone()), explainer.clone());
-        let processes = Arc::new(Processes { pool, unconfigured, phases: Default::default() });
+        let processes =
+            Arc::new(Processes { pool, unconfigured, phases: Default::default(), frugal });
         let cache = SchemaCache::new(cache, digest.as_deref(), &launcher.env);
         Arc::new(Self {
             catalog: Arc::new(Catalog::new(cache, processes.clone())),
@@ -126,7 +129,7 @@ impl Proxy {
                 build.clone(),
                 rules.clone(),
             )),
-            validations: Arc::default(),
+            validations: Arc::new(ValidateOnce::new(is_large)),
             explainer,
             launcher,
             processes,
@@ -140,8 +143,14 @@ impl Proxy {
 
     /// The protocol, with a child getting ready while the CLI loads.
     pub async fn start_early(&self) -> Option<Version> {
-        let (version, processes) = (self.protocol().await?, self.processes.clone());
-        tokio::spawn(async move { processes.unconfigured.client.start().await.is_ok() });
+        let (version, catalog) = (self.protocol().await?, self.catalog.clone());
+        let (processes, is_large) =
+            (self.processes.clone(), tuning::is_large(&self.launcher.executable));
+        tokio::spawn(async move {
+            if processes.unconfigured.client.start().await.is_ok() && is_large {
+                catalog.ask_ahead(version).await;
+            }
+        });
         tokio::task::yield_now().await;
         Some(version)
     }

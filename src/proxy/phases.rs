@@ -59,6 +59,17 @@ impl Phases {
         self.0.lock().was_configured
     }
 
+    /// Whether a validation has begun since the last configuration.
+    pub fn is_validating(&self) -> bool {
+        self.0.lock().is_validating
+    }
+
+    /// With a connection that is about to be configured.
+    pub fn known_aliases(&self) -> usize {
+        let state = self.0.lock();
+        state.aliases.max(state.current.len() + 1)
+    }
+
     /// A connection that is not configured has begun to validate resources.
     pub fn note_validation(&self, opened: Instant) {
         let mut state = self.0.lock();

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
+use tonic::Status;
 
 use super::concern::{Concern, Next};
 use super::connection::Processes;
@@ -103,6 +104,22 @@ impl Catalog {
 
     pub fn can_answer(&self) -> bool {
         self.cache.may_answer()
+    }
+
+    /// Has the schema built while the CLI loads its configuration and its state. A failure is
+    /// dropped: the CLI's own call will meet it again, and is the one to explain it.
+    pub async fn ask_ahead(&self, version: Version) {
+        let processes = self.processes.clone();
+        let unexplained = Next::from_fn(move |call: Call| {
+            let processes = processes.clone();
+            async move {
+                let reply =
+                    processes.unconfigured.client.send_now(&call).await.and_then(Result::ok);
+                reply.unwrap_or_else(|| Reply::status(call.method, &Status::aborted("")))
+            }
+        });
+        let call = Call::new(Rpc::GetProviderSchema, version);
+        self.describe(&self.schema_reply, call, &unexplained).await;
     }
 
     /// The CLI asks only one of its provider processes, which under `install` may not be this one.

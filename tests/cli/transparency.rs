@@ -170,8 +170,11 @@ fn the_provider_gets_the_environment_and_directory_of_its_cli() {
             let mut variables: BTreeMap<String, Value> =
                 serde_json::from_value(seen["environment"].clone()).unwrap();
             assert!(variables.contains_key("PLUGIN_CLIENT_CERT"), "the link has no mTLS");
-            let is_plumbing =
-                |name: &str| ["PLUGIN_", "TFBRACE_", "TF_LOG_"].iter().any(|p| name.starts_with(p));
+            let is_plumbing = |name: &str| {
+                ["PLUGIN_", "TFBRACE_", "TF_LOG_", "GOGC", "GOMEMLIMIT"]
+                    .iter()
+                    .any(|p| name.starts_with(p))
+            };
             variables.retain(|name, _| !is_plumbing(name) && name != "PATH");
             (seen["directory"].clone(), variables)
         };

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod children;
+mod large;
 mod schema_cache;
 #[path = "../cli/support/mod.rs"]
 mod support;

@@ -49,7 +49,7 @@ fn executable(bytes: &[u8]) {
         assert!(executable.string_constants(|_| true).iter().all(|text| text.len() >= 4));
         assert!(executable.types_among(&["ab.C"]).len() <= 1);
         assert!(executable.literals(&["main.main"]).len() <= 1);
-        let _ = (executable.has_function("os.Environ"), executable.constants());
+        let _ = executable.constants();
     }
 }
 
@@ -81,5 +81,5 @@ fn the_seed_reaches_the_readers_of_code_and_of_types() {
     let executable = Executable::open(file.path()).unwrap();
     assert!(executable.string_constants(|_| true).contains("no key"));
     assert_eq!(executable.types_among(&["ab.C"]).len(), 1);
-    assert_eq!(executable.has_function("main.main"), Some(true));
+    assert_eq!(executable.literals(&["main.main"]).len(), 1);
 }
