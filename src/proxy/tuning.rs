@@ -28,7 +28,7 @@ pub fn is_large(executable: &Path) -> bool {
 
 pub fn tuned(mut launcher: Launcher, source: &str) -> Launcher {
     // The SDKs format trace lines for every call, whatever `TF_LOG` says.
-    if !launcher.log.is_on() && !has_any(&launcher.env, &["TF_LOG_SDK", "TF_LOG_PROVIDER_"]) {
+    if !launcher.log.is_on() && !asks_for_a_logger(&launcher.env) {
         let name = source.rsplit('/').next().unwrap_or(source).replace('-', "_").to_uppercase();
         // SDKv2 calls a provider "provider" if its author has not told it the name.
         for logger in ["SDK", &format!("PROVIDER_{name}"), "PROVIDER_PROVIDER"] {
@@ -44,7 +44,7 @@ pub fn tuned(mut launcher: Launcher, source: &str) -> Launcher {
 /// For a large provider with many aliases, each of which has a process. Those stay until their
 /// phase ends, where the stock CLI would end each after its last resource.
 pub fn frugal(mut tuned: Launcher) -> Launcher {
-    if !has_any(&tuned.env, &[GROWTH, LIMIT]) {
+    if !tunes_collector(&tuned.env) {
         tuned.env.set(GROWTH, LESS_GROWTH);
     }
     tuned
@@ -74,7 +74,7 @@ pub fn untune_cli(env: &mut Environment) {
 /// Near the limit Go collects as often as it must. A heap that is half of the free memory would not
 /// fit with Go's defaults either, since they let it double.
 fn collect_less_often(env: &mut Environment, free: u64) -> Option<String> {
-    if free < 2 * GIB || has_any(env, &[GROWTH, LIMIT]) {
+    if free < 2 * GIB || tunes_collector(env) {
         return None;
     }
     let limit = format!("{}GiB", free / 2 / GIB);
@@ -93,9 +93,17 @@ fn free_memory() -> u64 {
     system.available_memory().min(left)
 }
 
-fn has_any(env: &Environment, prefixes: &[&str]) -> bool {
-    let mut names = env.iter().map(|(name, _)| name.as_encoded_bytes());
-    names.any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())))
+fn asks_for_a_logger(env: &Environment) -> bool {
+    let mut wanted = env.iter().filter(|(_, level)| *level != "off");
+    wanted.any(|(name, _)| {
+        [&b"TF_LOG_SDK"[..], b"TF_LOG_PROVIDER_"]
+            .iter()
+            .any(|it| name.as_encoded_bytes().starts_with(it))
+    })
+}
+
+fn tunes_collector(env: &Environment) -> bool {
+    env.get(GROWTH).or(env.get(LIMIT)).is_some()
 }
 
 fn is_small(executable: &Path) -> bool {

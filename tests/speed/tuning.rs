@@ -86,3 +86,10 @@ fn a_wrappers_setting_reaches_the_provider_without_the_limit_that_the_cli_was_gi
     project.wrap_cli(r#"GOGC=50 exec @REAL@ "$@""#);
     assert_eq!(tunables(&project, "plan")[1], [&["GOGC=50"][..], &QUIET].concat());
 }
+
+#[test]
+fn turning_one_logger_off_leaves_none_of_the_others_on() {
+    let mut project = project(Cli::tofu(), Provider::faulty(5));
+    project.set_env("TF_LOG_SDK", "off");
+    assert_eq!(tunables(&project, "plan")[1], [&COLLECTOR[..], &QUIET].concat());
+}
