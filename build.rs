@@ -1,5 +1,5 @@
-//! Compiles `proto/` without protoc, lists the files of the built-in rule pack, and says whether
-//! the target can contain panics.
+//! Compiles `proto/` without protoc, lists the files of the built-in rule pack, says whether the
+//! target can contain panics, and sizes the stack on Windows.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let target = (env::var("CARGO_CFG_TARGET_OS")?, env::var("CARGO_CFG_TARGET_ARCH")?);
     if matches!((&*target.0, &*target.1), ("linux", "x86_64" | "aarch64")) {
         println!("cargo::rustc-cfg=contains_panics");
+    }
+
+    // The limits on nesting assume the 8 MiB that a main thread has elsewhere.
+    match (&*target.0, &*env::var("CARGO_CFG_TARGET_ENV")?) {
+        ("windows", "msvc") => println!("cargo::rustc-link-arg-bins=/STACK:8388608"),
+        ("windows", _) => println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608"),
+        _ => {}
     }
 
     println!("cargo::rerun-if-changed=proto");

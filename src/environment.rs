@@ -10,6 +10,9 @@ pub const RUN_VARIABLE: &str = "TFBRACE_RUN";
 pub const REHEARSE_VARIABLE: &str = "TFBRACE_REHEARSE";
 
 /// Variables by name. It has no `Debug`, because the values are credentials.
+///
+/// On Windows, `Path` and `PATH` are one variable. Each name keeps its first spelling, because
+/// the CLI tells `TF_VAR_a` from `TF_VAR_A` there too.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 
@@ -20,7 +23,7 @@ impl Environment {
 
     /// An empty value counts as unset, as it does for the CLIs.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        let value = self.0.get(OsStr::new(name))?;
+        let value = self.0.get(self.spelling(name.as_ref()))?;
         (!value.is_empty()).then_some(value)
     }
 
@@ -41,11 +44,16 @@ impl Environment {
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
-        self.0.insert(name.into(), value.into());
+        self.0.insert(self.spelling(&name.into()).to_owned(), value.into());
     }
 
     pub fn remove(&mut self, name: &str) -> Option<OsString> {
-        self.0.remove(OsStr::new(name))
+        self.0.remove(&self.spelling(name.as_ref()).to_owned())
+    }
+
+    fn spelling<'a>(&'a self, name: &'a OsStr) -> &'a OsStr {
+        let find = || self.0.keys().find(|known| known.eq_ignore_ascii_case(name));
+        cfg!(windows).then(find).flatten().map_or(name, |known| known)
     }
 
     /// Takes out the stand-ins of the `tfbrace run` that this environment is under.

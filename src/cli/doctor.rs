@@ -11,7 +11,7 @@ use super::install::Cli;
 use super::probe;
 use crate::cache::Cache;
 use crate::install::{lost_pins, problems, remember_pins};
-use crate::provider::contain;
+use crate::provider::{Unsealable, contain};
 use crate::rules::Rules;
 use crate::workspace::{Origin, Refusal, Resolved, Source, Workspace};
 
@@ -78,6 +78,9 @@ impl Doctor {
         self.rows("Installed for", Vec::from_iter(self.installed.iter().map(|it| it.key(flavor))));
         if let Some(backend) = self.workspace.remote_backend() {
             self.row("Backend", format!("{backend}: a run on its servers is not guarded"));
+        }
+        if !cfg!(contains_panics) {
+            self.row("Rehearsal", format!("not available: {}", Unsealable::UnsupportedSystem));
         }
     }
 

@@ -9,7 +9,6 @@ use anyhow::{Context, ensure};
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::{Installer, Plan, remember_pins};
-use crate::platform;
 use crate::workspace::{Flavor, Refusal, Source, Workspace};
 
 /// Guard a provider under a plain `terraform` or `tofu`
@@ -57,10 +56,6 @@ impl From<Cli> for Flavor {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    ensure!(
-        platform::CAN_GUARD,
-        "providers cannot be guarded on this system yet. Use Linux, WSL or macOS"
-    );
     ensure!(
         args.binary.is_none() || args.sources.len() == 1,
         "`--binary` is for one provider. Run `tfbrace install` once for each"

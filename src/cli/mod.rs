@@ -55,19 +55,19 @@ enum Command {
 
 /// The name under which tfbrace was started decides what it is.
 pub fn main() -> ExitCode {
-    let mut args = std::env::args_os();
+    let mut args = crate::platform::arguments();
     let started_as = args.next().unwrap_or_default();
     if started_as == host::group_probe::NAME {
         return host::group_probe::main();
     }
-    crate::platform::keep_exit_statuses();
+    crate::platform::prepare_process();
     start_logging();
     if started_as == host::SERVER_NAME {
         return host::server::main();
     }
     let (started_as, args) = (Path::new(&started_as), Vec::from_iter(args));
     if let Some(flavor) = host::is_stand_in(started_as) {
-        return host::exit_code(host::stand_in(flavor, &args));
+        return host::exit_code(host::stand_in(flavor, started_as, &args));
     }
     if let Some(launch) = Launch::detect(started_as) {
         return host::plugin::serve(&launch, started_as, &args);

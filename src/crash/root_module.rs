@@ -89,7 +89,7 @@ mod tests {
     fn the_directory_is_relative_to_the_repository_and_names_no_home() {
         let top = tempfile::tempdir().unwrap();
         fs::create_dir(top.path().join(".git")).unwrap();
-        let environment = Environment::from_iter([("HOME", "/srv/ann")]);
+        let environment = Environment::from_iter([(crate::platform::HOME_VARIABLE, "/srv/ann")]);
         let of = |path: &Path| directory(&environment, path);
         assert_eq!(of(top.path()), ".");
         assert_eq!(of(&top.path().join("prod/db/.terragrunt-cache/a/b")), "prod/db");

@@ -10,8 +10,8 @@ use crate::environment::Environment;
 use crate::platform;
 
 pub fn command(program: &Path, args: &[OsString], env: &Environment) -> Command {
-    let mut command = Command::new(program);
-    command.args(args).env_clear().envs(env.iter());
+    let mut command = platform::command(program, args, env);
+    command.env_clear().envs(env.iter());
     command
 }
 

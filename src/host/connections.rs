@@ -177,7 +177,8 @@ impl Connections {
             &self.expected;
         let (mut workspace, mut invocation) = (usual.clone(), usual_invocation.clone());
         let mut peer = Process::inspect(pid).unwrap_or_default();
-        let is_readable = peer.dir.is_absolute() && peer.env.iter().next().is_some();
+        let is_readable =
+            peer.dir.is_absolute() && !peer.command.is_empty() && peer.env.iter().next().is_some();
         if !(is_readable || wrapper.is_none() && state.command == Some(pid)) {
             return None;
         }

@@ -79,7 +79,7 @@ async fn serve(
     forwarder.include_providers(server.pid);
     let run = async {
         let child = signals::spawn(command(program, args, &env))?;
-        server.control.send(Event::Started(child.id().unwrap_or_default())).await;
+        server.control.send(Event::Started(child.pid)).await;
         forwarder.wait(child).await
     };
     let mut status = run.await;

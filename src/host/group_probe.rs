@@ -20,7 +20,7 @@ pub struct GroupSignalProbe(Child);
 impl GroupSignalProbe {
     /// In the group of this leader, or else in tfbrace's own.
     pub fn start(leader: Option<u32>) -> io::Result<Self> {
-        let mut command = std::process::Command::new(platform::own_program_unnamed()?);
+        let mut command = std::process::Command::new(platform::probe_program()?);
         platform::rename(&mut command, NAME);
         if leader.is_some() {
             platform::in_group(&mut command, leader);

@@ -1,11 +1,10 @@
 //! The sockets through which one command's CLI reaches its providers.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
-use tempfile::TempDir;
 
 use super::arguments::{Invocation, Need};
 use super::connections::{Connections, Expected};
@@ -17,7 +16,7 @@ use super::reattach::{self, Reattach};
 use super::session::private_dir;
 use crate::cache::Cache;
 use crate::environment::Environment;
-use crate::platform::{Decoy, Listener};
+use crate::platform::{self, Address, Decoy, Listener, PrivateDir};
 use crate::protocol::Version;
 use crate::proxy::Rehearsing;
 use crate::workspace::{DataView, Refusal, Resolved, Source, Survey, Workspace};
@@ -41,9 +40,9 @@ impl Unserved {
 
 pub struct Listeners {
     pub connections: Arc<Connections>,
-    addresses: Vec<PathBuf>,
+    addresses: Vec<Address>,
     left_to_cli: LeftToCli,
-    _kept: (TempDir, Option<DataView>, Option<Decoy>),
+    _kept: (PrivateDir, Option<DataView>, Option<Decoy>),
 }
 
 /// The providers that are not guarded.
@@ -111,7 +110,7 @@ impl Listeners {
             proxy.check_saved_plan().await.map_err(Unserved::failed)?;
         }
         let versions = join_all(proxies.iter().map(|(_, proxy)| proxy.start_early())).await;
-        let wrapper = obstacles::is_script(&program).then_some(program);
+        let wrapper = platform::is_script(&program).then_some(program);
         let expected = Expected { workspace, invocation, saved_plan, wrapper };
         let connections = Connections::new(expected, proxies.clone(), cache);
 
@@ -122,8 +121,8 @@ impl Listeners {
                 let listener = listen(&socket).await?;
                 // The schema call then explains why the provider does not start, in either protocol.
                 let version = version.unwrap_or(Version::V5);
-                reattach.add(&source, version, listener.address(), pid);
-                addresses.push(listener.address().to_owned());
+                reattach.add(&source, version, &listener.address(), pid);
+                addresses.push(listener.address());
                 tokio::spawn(accept(listener, connections.clone(), source, version));
             }
             reattach.write_to(env);
@@ -230,7 +229,8 @@ fn resolve(
 
 async fn listen(socket: &Path) -> Result<Listener, Unserved> {
     let unable = |error| Unserved::Unable(format!("tfbrace cannot listen on a socket: {error}"));
-    Listener::bind(socket).await.map_err(unable)
+    let listener = Listener::bind(socket).await.map_err(unable)?;
+    listener.reserve_for_parent().map(|()| listener).map_err(unable)
 }
 
 async fn accept(

@@ -56,10 +56,6 @@ pub fn cannot_rehearse(reason: &str) -> String {
     )
 }
 
-pub fn is_script(program: &Path) -> bool {
-    start_of(program, 2) == b"#!"
-}
-
 fn check_descriptors(workspace: &Workspace) -> anyhow::Result<()> {
     let limit = platform::descriptor_limit();
     // Reading the configuration takes time, and this is enough for over 350 provider blocks.
@@ -77,7 +73,7 @@ fn check_descriptors(workspace: &Workspace) -> anyhow::Result<()> {
 
 /// A wrapper may have side effects, so only one that gives cause is run an extra time.
 fn may_isolate(program: &Path) -> bool {
-    if !is_script(program) {
+    if !platform::is_script(program) {
         return platform::changes_user(program);
     }
     let text = String::from_utf8_lossy(&start_of(program, LONGEST_SCRIPT)).into_owned();

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::FutureExt;
-use tempfile::TempDir;
 use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
 
@@ -18,8 +17,8 @@ use super::session::private_dir;
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::{Caller, Launch};
-use crate::platform::{self, Connection, Listener, Process, Signal};
-use crate::plugin::{self, Address, Handshake, Identity, ProviderLog};
+use crate::platform::{self, Connection, Listener, PrivateDir, Process, Signal};
+use crate::plugin::{self, Handshake, Identity, ProviderLog};
 use crate::protocol::{Diagnostic, Version};
 use crate::proxy::{self, Ended, Proxy, Tally};
 use crate::workspace::{Flavor, Refusal, Resolved, Workspace};
@@ -36,7 +35,7 @@ struct Endpoint {
     listener: Listener,
     acceptor: Option<TlsAcceptor>,
     handshake: Handshake,
-    _folder: TempDir,
+    _folder: PrivateDir,
 }
 
 pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
@@ -131,7 +130,7 @@ impl Endpoint {
             env.text(plugin::CERTIFICATE_VARIABLE).map(|pem| identity.acceptor(pem)).transpose()?;
         let handshake = Handshake {
             version: version.unwrap_or(Version::V5),
-            address: Address::Unix(listener.address().into()),
+            address: listener.address(),
             certificate: acceptor.iter().flat_map(|_| identity.der().iter().copied()).collect(),
         };
         Ok(Self { listener, acceptor, handshake, _folder: folder })

@@ -1,11 +1,9 @@
 //! `TF_REATTACH_PROVIDERS`, through which the CLI uses a provider that it did not start.
 
-use std::path::Path;
-
 use serde_json::{Map, Value as Json, json};
 
 use crate::environment::Environment;
-use crate::platform::{self, Decoy};
+use crate::platform::{self, Address, Decoy};
 use crate::protocol::Version;
 use crate::workspace::{DataView, Flavor, Source};
 
@@ -29,13 +27,14 @@ impl Reattach {
     }
 
     /// With `Test`, the CLI neither shuts the provider down nor kills the process.
-    pub fn add(&mut self, source: &Source, version: Version, socket: &Path, pid: i64) {
+    pub fn add(&mut self, source: &Source, version: Version, address: &Address, pid: i64) {
+        let (network, address) = address.parts();
         let entry = json!({
             "Protocol": "grpc",
             "ProtocolVersion": version as u8,
             "Pid": pid,
             "Test": true,
-            "Addr": { "Network": "unix", "String": socket.to_string_lossy() },
+            "Addr": { "Network": network, "String": address },
             MARK: true,
         });
         self.0.insert(source.to_string(), entry);
@@ -60,9 +59,9 @@ pub fn pid(decoy: Option<&Decoy>) -> i64 {
     decoy.group_id().filter(|_| is_short_of_descriptors).unwrap_or(decoy.id())
 }
 
-/// Whether a CLI with this environment would connect to the socket.
-pub fn names(env: &Environment, socket: &Path) -> bool {
-    let address = Json::from(socket.to_string_lossy()).to_string();
+/// Whether a CLI with this environment would connect to the address.
+pub fn names(env: &Environment, address: &Address) -> bool {
+    let address = Json::from(address.parts().1).to_string();
     env.text(VARIABLE).is_some_and(|text| text.contains(&address))
 }
 

@@ -1,6 +1,6 @@
 //! `tfbrace run`: guards every Terraform or OpenTofu that a command starts from `PATH`.
 //!
-//! A private folder of links to tfbrace goes first in `PATH`. Started through one of them, tfbrace
+//! A private folder goes first in `PATH`, with tfbrace under each CLI's name. Started so, tfbrace
 //! stands in for that CLI process: it serves the providers itself, and runs the real CLI with
 //! `TF_REATTACH_PROVIDERS`.
 

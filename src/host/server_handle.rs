@@ -23,7 +23,6 @@ pub struct ServerHandle {
 impl ServerHandle {
     /// The error says why nothing can be guarded.
     pub async fn start(job: Job, env: &Environment) -> anyhow::Result<Self> {
-        ensure!(platform::CAN_GUARD, "tfbrace cannot guard them on this system yet");
         ensure!(
             platform::can_inspect_processes(),
             "tfbrace cannot inspect processes here. On Linux, it needs /proc to be mounted"

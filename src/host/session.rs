@@ -1,20 +1,19 @@
 //! The private folder of one `tfbrace run`: the stand-ins for `PATH`, and a file per CLI process.
 
-use std::ffi::OsString;
+use std::env::consts::EXE_EXTENSION;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tempfile::TempDir;
 
 use super::notice::say;
 use crate::environment::{Environment, RUN_VARIABLE};
-use crate::platform;
+use crate::platform::{self, PrivateDir};
 use crate::workspace::Flavor;
 
 const STAND_INS: &str = "stand-ins";
 
-pub struct Session(TempDir);
+pub struct Session(PrivateDir);
 
 impl Session {
     /// Puts the stand-ins first in `env`'s `PATH`.
@@ -75,7 +74,8 @@ impl Session {
         fs::create_dir(self.dir().join(STAND_INS))?;
         // Wrappers choose a CLI by what they find, so one that is not installed gets no stand-in.
         for flavor in Flavor::ALL.into_iter().filter(|it| real_clis(*it, env).next().is_some()) {
-            platform::link(&std::env::current_exe()?, &bin.join(flavor.command()))?;
+            let name = bin.join(flavor.command()).with_extension(EXE_EXTENSION);
+            platform::alias_program(&std::env::current_exe()?, &name)?;
         }
         Ok(())
     }
@@ -89,18 +89,20 @@ impl Session {
 /// Every program of this name in `PATH` that is not tfbrace.
 pub fn real_clis(flavor: Flavor, env: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
     let own = std::env::current_exe().and_then(std::fs::canonicalize).ok();
-    let found = which::which_in_all(flavor.command(), env.get("PATH").map(OsString::from), ".");
     let is_stand_in = move |path: &PathBuf| {
         let is_in_session = path.ancestors().nth(2).is_some_and(platform::is_private_dir);
         is_in_session || path.canonicalize().ok() == own
     };
-    found.into_iter().flatten().filter(move |path| !is_stand_in(path))
+    platform::find_programs(flavor.command().as_ref(), env).filter(move |path| !is_stand_in(path))
 }
 
-pub fn private_dir() -> anyhow::Result<TempDir> {
-    platform::private_dir().context(
-        "tfbrace cannot make a temporary folder. Set TMPDIR to a writable one with a short path",
-    )
+pub fn private_dir() -> anyhow::Result<PrivateDir> {
+    platform::private_dir().with_context(|| {
+        format!(
+            "tfbrace cannot make a temporary folder. Set {} to a writable one with a short path",
+            platform::TEMP_VARIABLE
+        )
+    })
 }
 
 /// Tells the `tfbrace run` above that this process stands in for a CLI, until the file is closed.

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use super::command::not_started;
 use super::control::Exit;
 use super::group_probe::GroupSignalProbe;
-use crate::platform::{self, Process, Signal, Signals, SuspendedTogether};
+use crate::platform::{self, Process, Signal, Signals, SuspendedTogether, Tie};
 use crate::workspace::package;
 
 /// `timeout`, `make` and some CI systems signal a process and its group one after the other.
@@ -28,6 +28,13 @@ pub struct SignalForwarder {
     /// The leader of the providers' process group.
     providers: Option<u32>,
     was_signalled: bool,
+}
+
+/// A command that has been started.
+pub struct Spawned {
+    child: Child,
+    pub pid: u32,
+    _tie: Tie,
 }
 
 /// Whom a signal was sent to.
@@ -77,8 +84,8 @@ impl SignalForwarder {
         self.wait(spawn(command)?).await
     }
 
-    pub async fn wait(&mut self, mut child: Child) -> anyhow::Result<ExitStatus> {
-        let pid = child.id().context("the command was lost")?;
+    pub async fn wait(&mut self, child: Spawned) -> anyhow::Result<ExitStatus> {
+        let Spawned { mut child, pid, _tie } = child;
         let _suspended = platform::leads_group().then(|| SuspendedTogether::with(pid));
         let mut terminal = JoinSet::new();
         terminal.spawn(share_terminal_after_split(pid));
@@ -123,7 +130,7 @@ impl SignalForwarder {
         sleep(BURST).await;
         let reached_group = match &mut self.probe {
             Some(probe) => !probe.is_alive().await,
-            // The keyboard is the likeliest source of an interrupt.
+            // The keyboard is the likeliest source of an interrupt, and on Windows the only kind.
             None => signal == Signal::Interrupt,
         };
         if reached_group {
@@ -152,12 +159,15 @@ impl SignalForwarder {
     }
 }
 
-pub fn spawn(mut command: Command) -> anyhow::Result<Child> {
+pub fn spawn(mut command: Command) -> anyhow::Result<Spawned> {
     // If tfbrace is killed, the CLI still gets to save its state and release its lock.
     platform::tie_to_this_process(&mut command, Signal::Terminate);
     platform::with_first_limits(&mut command);
     let program = command.get_program().to_owned();
-    Ok(tokio::process::Command::from(command).spawn().map_err(not_started(program))?)
+    let child = tokio::process::Command::from(command).spawn().map_err(not_started(program))?;
+    let pid = child.id().context("the command was lost")?;
+    platform::end_if_interrupted(pid);
+    Ok(Spawned { child, pid, _tie: Tie::new(pid, Signal::Terminate) })
 }
 
 /// Passes on a signal that the CLI's process group has had. Providers ignore Ctrl-C. Any other would

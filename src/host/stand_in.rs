@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use anyhow::{Context, bail};
@@ -14,12 +14,13 @@ use super::control::{CliJob, Job};
 use super::foreground::{run_with_server, run_without_server};
 use super::notice::say;
 use super::session::real_clis;
-use super::{obstacles, reattach, session};
+use super::{reattach, session};
 use crate::cache::Cache;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::install::{
     remember_pins, restore_pins, without_own_overrides, without_state_store_override,
 };
+use crate::platform;
 use crate::workspace::{Flavor, Workspace};
 
 /// What the stand-ins above this process were asked, as a hash each.
@@ -27,16 +28,21 @@ const CHAIN: &str = "TFBRACE_RUN_CHAIN";
 const MAX_CHAIN: usize = 32;
 
 pub fn is_stand_in(program: &Path) -> Option<Flavor> {
-    Flavor::ALL
-        .into_iter()
-        .find(|flavor| program.file_name().is_some_and(|name| name == flavor.command()))
+    let name = platform::command_name(program)?;
+    Flavor::ALL.into_iter().find(|flavor| name == flavor.command())
 }
 
-/// tfbrace was started through a link with the CLI's name.
-pub fn stand_in(flavor: Flavor, args: &[OsString]) -> anyhow::Result<ExitStatus> {
+/// tfbrace was started under the CLI's name.
+pub fn stand_in(
+    flavor: Flavor,
+    started_as: &Path,
+    args: &[OsString],
+) -> anyhow::Result<ExitStatus> {
     let env = Environment::current();
     let _registered = env.get(RUN_VARIABLE).and_then(|folder| session::register(folder.as_ref()));
-    run_cli(flavor, flavor.command().as_ref(), args, env)
+    // A `terraform.cmd` that asks for `terraform.exe` must not be given itself again.
+    let is_as_typed = started_as.file_name() == Some(started_as.as_os_str());
+    run_cli(flavor, if is_as_typed { started_as } else { flavor.command().as_ref() }, args, env)
 }
 
 pub fn run_cli(
@@ -47,12 +53,16 @@ pub fn run_cli(
 ) -> anyhow::Result<ExitStatus> {
     let launch_dir = std::env::current_dir().context("cannot read the current directory")?;
     let (mut repeats, chain) = extend_chain(&env, flavor, args, &launch_dir)?;
+    let has_typed_extension = |found: &PathBuf| {
+        let own = found.extension().unwrap_or_default();
+        program.extension().is_none_or(|typed| typed.eq_ignore_ascii_case(own))
+    };
     let found = match program.parent().is_some_and(|folder| !folder.as_os_str().is_empty()) {
         true => Some(program.to_owned()),
-        false => real_clis(flavor, &env).nth(repeats).or_else(|| {
+        false => real_clis(flavor, &env).skip(repeats).find(has_typed_extension).or_else(|| {
             // No wrapper is looking for another CLI: a provisioner has run the same command again.
             repeats = 0;
-            real_clis(flavor, &env).next().filter(|first| !obstacles::is_script(first))
+            real_clis(flavor, &env).find(has_typed_extension).filter(|it| !platform::is_script(it))
         }),
     };
     let real = found.ok_or_else(|| not_started(program)(io::ErrorKind::NotFound.into()))?;
@@ -66,7 +76,7 @@ pub fn run_cli(
     reattach::remove_inherited(&mut env);
     let invocation = Invocation::parse(args, &env);
     // The CLI has its own words for a folder that is not there.
-    let Ok(dir) = launch_dir.join(&invocation.chdir).canonicalize() else {
+    let Ok(dir) = platform::directory_after_entering(&launch_dir.join(&invocation.chdir)) else {
         return become_cli(&env);
     };
     let flavor =

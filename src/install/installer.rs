@@ -21,15 +21,15 @@ pub enum InstallError {
     Source(#[from] InvalidSource),
     #[error("{0} is part of the CLI and cannot be guarded. Name a provider that `init` installs")]
     BuiltIn(String),
-    #[error("there is no home directory to keep the overrides in. Set HOME")]
+    #[error("there is no home directory to keep the overrides in. Set {}", platform::HOME_VARIABLE)]
     NoHome,
-    #[error("the CLI cannot be pointed at {}. Set XDG_DATA_HOME to a folder with a UTF-8 name and no `$`", .0.display())]
+    #[error("the CLI cannot be pointed at {}. Set {} to a folder with a UTF-8 name and no `$`", .0.display(), platform::DATA_VARIABLE)]
     OddFolder(PathBuf),
     #[error("{} is not a provider's executable. Give `--binary` the path of one", .0.display())]
     NotAProvider(PathBuf),
     #[error("{0}. Run `tfbrace install` again")]
     Shadows(String),
-    #[error("cannot write {}: {error}. Check its folder's permissions, or use `tfbrace run`, which needs no set-up", path.display())]
+    #[error("cannot write {}: {error}. Check its folder's permissions and that no program has it open, or use `tfbrace run`, which needs no set-up", path.display())]
     Write { path: PathBuf, error: io::Error },
 }
 
@@ -74,8 +74,7 @@ impl Installer {
     /// `dir` is the current directory.
     pub fn open(env: &Environment, dir: &Path) -> Result<Self, InstallError> {
         let store = Store::locate(env).ok_or(InstallError::NoHome)?;
-        let lock = platform::home(env).and_then(|home| fs::File::open(home).ok());
-        let _lock = lock.filter(|home| home.lock().is_ok());
+        let _lock = platform::home(env).and_then(|home| platform::lock_folder(&home).ok());
         Ok(Self { env: env.clone(), dir: dir.into(), store, _lock })
     }
 
@@ -212,10 +211,7 @@ impl Installer {
 
     fn prepare(&self, plan: &Plan, edited: &mut EditedFiles) -> io::Result<()> {
         plan.records.iter().try_for_each(|record| self.store.create_override(record))?;
-        // A mirror that does not exist fails `init`, but a link that leads nowhere is just empty.
-        for Mirror { name, target, .. } in self.mirrors() {
-            platform::link_folder(&target, &self.store.mirror(&name))?;
-        }
+        self.mirrors().iter().try_for_each(Mirror::create)?;
         self.store.save(edited)
     }
 
@@ -226,10 +222,10 @@ impl Installer {
         entries: &Entries,
     ) -> Result<Change, InstallError> {
         let mut methods = Methods::default();
-        for Mirror { name, target, include } in
+        for Mirror { path, target, include } in
             self.mirrors().into_iter().filter(|_| !entries.is_empty())
         {
-            let (path, target) = (spell(&self.store.mirror(&name))?, target.display().to_string());
+            let (path, target) = (spell(&path)?, target.display().to_string());
             methods.mirrors.push(MirrorMethod { path, target, include });
         }
         // What another project's own mirror put there stays until the last `uninstall`.

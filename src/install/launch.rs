@@ -105,7 +105,9 @@ impl Launch {
 /// another program that starts the CLI leaves that variable as it found it.
 fn launch_dir(dir: &Path, chdir: &Path, env: &Environment) -> PathBuf {
     let pwd = env.get("PWD").map(Path::new);
-    let leads_here = |start: &&Path| start.join(chdir).canonicalize().is_ok_and(|end| end == dir);
+    let leads_here = |start: &&Path| {
+        platform::directory_after_entering(&start.join(chdir)).is_ok_and(|end| end == dir)
+    };
     pwd.into_iter().chain(dir.ancestors()).find(leads_here).unwrap_or(dir).into()
 }
 

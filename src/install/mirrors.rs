@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::store::{self, Store};
 use crate::environment::Environment;
 use crate::platform;
+use crate::workspace::own_override::UNLINKED_MIRROR_END;
 use crate::workspace::{Flavor, Source, Version, Workspace, has_module, package};
 
 const IN_PROJECT: &str = "terraform.d/plugins";
@@ -14,20 +16,49 @@ const IN_PROJECT: &str = "terraform.d/plugins";
 const LAUNCH_PREFIX: &str = "launch-";
 
 pub struct Mirror {
-    /// The name of its link in the store.
-    pub name: String,
+    /// What the configuration calls it: a link in the store, where there can be one.
+    pub path: PathBuf,
     pub target: PathBuf,
     /// The providers that it is searched for, if not all.
     pub include: Vec<String>,
 }
 
+impl Mirror {
+    /// A mirror that does not exist fails `init`, but a link that leads nowhere is just empty.
+    pub fn create(&self) -> io::Result<()> {
+        match platform::CAN_LINK_FOLDERS {
+            true => platform::link_folder(&self.target, &self.path),
+            false => fs::create_dir_all(&self.target),
+        }
+    }
+}
+
 /// Each implied mirror of either CLI, in the CLIs' order. `dir` is the current directory.
 pub fn implied(env: &Environment, dir: &Path, store: &Store) -> Vec<Mirror> {
-    let mirror = |name, target| Mirror { name, target, include: vec![] };
+    if !platform::CAN_LINK_FOLDERS {
+        return without_links(env, store);
+    }
+    let mirror =
+        |name: String, target| Mirror { path: store.mirror(&name), target, include: vec![] };
     let own_directory = platform::OWN_DIRECTORY.map(Path::new);
     let project = own_directory.map(|dir| mirror("project".into(), dir.join(IN_PROJECT)));
     let others = shared(env).into_iter().map(|folder| mirror(name_for(&folder), folder));
     project.into_iter().chain(for_chdir(dir, store)).chain(others).collect()
+}
+
+/// Each folder is named itself, and only for the providers that it has, so that deleting it fails
+/// no other's `init`. An empty folder in the store comes first, to mark the list as tfbrace's.
+fn without_links(env: &Environment, store: &Store) -> Vec<Mirror> {
+    let empty = store.mirror("none");
+    let in_use = shared(env).into_iter().filter_map(|target| {
+        let sources = BTreeSet::from_iter(providers_in(&target));
+        let include = Vec::from_iter(sources.iter().map(Source::to_string));
+        let mut path = target.clone();
+        path.as_mut_os_string().push(UNLINKED_MIRROR_END);
+        (!include.is_empty()).then_some(Mirror { path, target, include })
+    });
+    let marker = Mirror { path: empty.clone(), target: empty, include: vec![] };
+    [marker].into_iter().chain(in_use).collect()
 }
 
 /// The CLI searches the `terraform.d/plugins` of the directory in which it was started. After
@@ -40,7 +71,7 @@ fn for_chdir(dir: &Path, store: &Store) -> impl Iterator<Item = Mirror> {
         let private = BTreeSet::from_iter(providers_in(&target).filter(|it| !it.is_public()));
         let include = Vec::from_iter(private.iter().map(Source::to_string));
         let name = format!("{LAUNCH_PREFIX}{}", store::short_hash(&target));
-        (!include.is_empty()).then_some(Mirror { name, target, include })
+        (!include.is_empty()).then(|| Mirror { path: store.mirror(&name), target, include })
     })
 }
 
@@ -51,9 +82,8 @@ fn name_for(folder: &Path) -> String {
 }
 
 fn shared(env: &Environment) -> Vec<PathBuf> {
-    let Some(home) = platform::home(env) else { return vec![] };
+    let Some(home) = platform::cli_home(env) else { return vec![] };
     let mut folders = vec![home.join(platform::CONFIG_FOLDER)];
-    folders.extend(env.get("XDG_DATA_HOME").map(|data| Path::new(data).join("opentofu")));
     folders.extend(platform::cli_data_folders(env, &home));
     let mut seen = BTreeSet::new();
     folders.retain(|folder| seen.insert(folder.clone()));
@@ -105,4 +135,34 @@ pub fn drift(workspace: &Workspace) -> Vec<(Source, bool)> {
     let is_mendable =
         |it: &Source| if written.contains(it) { it.is_public() } else { possible.contains(it) };
     drifted.map(|it| (it.clone(), is_mendable(it))).collect()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::super::edit::{self, Entries, Methods, MirrorMethod};
+    use super::*;
+    use crate::workspace::config::document::Document;
+
+    #[test]
+    fn without_links_a_mirror_serves_only_what_it_has_and_is_taken_out_again() {
+        let home = tempfile::tempdir().unwrap();
+        let package = ".terraform.d/plugins/example.com/a/b/1.0.0/windows_amd64";
+        fs::create_dir_all(home.path().join(package)).unwrap();
+        let env = Environment::from_iter([("HOME", home.path()), ("XDG_DATA_DIRS", home.path())]);
+        let mirrors = without_links(&env, &Store::locate(&env).unwrap());
+        let includes = Vec::from_iter(mirrors.iter().map(|it| it.include.join(" ")));
+        assert_eq!(includes, ["", "example.com/a/b"]);
+
+        let method = |Mirror { path, include, .. }| MirrorMethod {
+            path: path.display().to_string(),
+            target: String::new(),
+            include,
+        };
+        let methods =
+            Methods { mirrors: mirrors.into_iter().map(method).collect(), exclude: vec![] };
+        let entries = Entries::from([("a/b".into(), "/tfbrace/guarded/a+b".into())]);
+        let (edited, _) =
+            edit::add(&Document::parse(String::new()).unwrap(), &entries, &methods).unwrap();
+        assert_eq!(edit::remove(&edited).unwrap().text, "");
+    }
 }

@@ -59,7 +59,7 @@ impl Store {
         fs::create_dir_all(&folder)?;
         // On another file system than tfbrace, all overrides share this one copy.
         let launcher = self.root.join(LAUNCHER);
-        link_or_copy(&record.tfbrace, &launcher)?;
+        link_or_copy(&platform::follow_links(&record.tfbrace), &launcher)?;
         platform::replace_file(&folder.join(RECORD), &serde_json::to_vec_pretty(record)?)?;
         let type_name = record.source.rsplit('/').next().unwrap_or_default();
         let name = format!("{}{type_name}{}", package::PREFIX, std::env::consts::EXE_SUFFIX);
@@ -115,13 +115,13 @@ fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     }
     let staging = tempfile::tempdir_in(to.parent().unwrap_or(to))?;
     let new = staging.path().join("new");
-    if fs::hard_link(from, &new).is_err() {
+    if platform::hard_link_program(from, &new).is_err() {
         let (mut source, mut copy) = (fs::File::open(from)?, fs::File::create(&new)?);
         io::copy(&mut source, &mut copy)?;
         copy.set_permissions(source.metadata()?.permissions())?;
         copy.set_modified(source.metadata()?.modified()?)?;
     }
-    fs::rename(new, to)
+    platform::replace_program(&new, to)
 }
 
 /// Where tfbrace is now: where it was, or else on `PATH`.
@@ -137,6 +137,20 @@ pub fn find_tfbrace(record: &Record, env: &Environment) -> Result<PathBuf, Refus
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[cfg(unix)]
+    #[test]
+    fn an_override_holds_the_program_behind_a_package_managers_relative_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("tfbrace");
+        fs::write(folder.path().join("tfbrace-1.0"), "program").unwrap();
+        platform::link("tfbrace-1.0".as_ref(), &link).unwrap();
+        let store = Store { root: folder.path().join("store") };
+        let record = Record::new("a/b".into(), link, None);
+        store.create_override(&record).unwrap();
+        let held = fs::read_to_string(store.folder(&record).join("terraform-provider-b"));
+        assert_eq!(held.unwrap(), "program");
+    }
 
     #[test]
     fn the_first_releases_list_of_edited_files_can_be_opened() {

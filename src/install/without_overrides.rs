@@ -77,7 +77,8 @@ fn with_whole_paths(document: Document, file: &Path) -> Result<Document, SyntaxE
     Document::parse(text)
 }
 
-#[cfg(test)]
+// On Windows, no variable moves the usual files.
+#[cfg(all(test, unix))]
 mod tests {
     use std::fs;
 
@@ -109,7 +110,6 @@ mod tests {
         );
     }
 
-    #[cfg(unix)]
     #[test]
     fn paths_of_registry_credentials_lead_to_the_same_files_from_the_merged_configuration() {
         let block =

@@ -1,53 +1,65 @@
 //! Links, owners and change times.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::{PRIVATE_PREFIX, system};
+
+/// Windows allows a symbolic link only to some users, and the CLIs do not follow a junction.
+pub const CAN_LINK_FOLDERS: bool = cfg!(unix);
+
 /// Makes or redirects a symbolic link to a folder, which need not exist.
 pub fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink;
-    #[cfg(windows)]
-    use std::os::windows::fs::symlink_dir as symlink;
-
     let folder = link.parent().unwrap_or(link);
     fs::create_dir_all(folder)?;
     let staging = tempfile::tempdir_in(folder)?;
-    symlink(target, staging.path().join("new"))?;
+    system::link(target, &staging.path().join("new"))?;
     fs::rename(staging.path().join("new"), link)
+}
+
+pub fn is_private_dir(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(PRIVATE_PREFIX.as_bytes()))
+}
+
+pub fn is_null_device(path: &Path) -> bool {
+    match cfg!(windows) {
+        true => path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("NUL")),
+        false => path == Path::new("/dev/null"),
+    }
+}
+
+/// The absolute path without symbolic links, and on Windows without `\\?\` where it can be spared.
+pub use dunce::canonicalize as real_path;
+
+/// The working directory that a process has once it has changed to `path`. Windows keeps links and
+/// mapped drives as they were typed.
+pub fn directory_after_entering(path: &Path) -> io::Result<PathBuf> {
+    if cfg!(windows) { path.metadata().and(std::path::absolute(path)) } else { real_path(path) }
 }
 
 /// The file that `path` names once symbolic links are followed, whether or not it exists.
 pub fn follow_links(path: &Path) -> PathBuf {
     let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
     let last = || std::iter::successors(Some(path.to_owned()), next).take(40).last();
-    fs::canonicalize(path).ok().or_else(last).unwrap_or_default()
+    real_path(path).ok().or_else(last).unwrap_or_default()
 }
 
 /// Writes a file all at once, keeping its links, permissions and owner. A new one is private.
 pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = follow_links(path);
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    let mut file = match path.exists() {
+        true => system::new_file_like(&path)?,
+        false => system::new_private_file(path.parent().unwrap_or(&path))?,
+    };
     file.write_all(content)?;
-    if let Ok(old) = fs::metadata(&path) {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let new = file.as_file().metadata()?;
-            if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
-                fchown(&file, Some(old.uid()), Some(old.gid()))?;
-            }
-        }
-        file.as_file().set_permissions(old.permissions())?;
-    }
     file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    system::move_into_place(file, &path)
 }
 
-/// What changes whenever a file's content does. No program can set the change time.
+/// What changes whenever a file's content does. Copying a file does not carry its change time over.
 #[derive(PartialEq)]
 pub struct Stamp {
     key: String,
@@ -55,18 +67,10 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    #[cfg(unix)]
-    pub fn of(file: &Metadata) -> Option<Self> {
-        use std::os::unix::fs::MetadataExt;
-        let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec() as u32);
-        let facts = (file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec(), changed);
+    pub fn of(file: &File) -> Option<Self> {
+        let (key, changed) = system::identify(file)?;
         // Some read-only images give every file the time zero.
-        (changed.as_secs() > 1).then(|| Self { key: format!("{facts:?}"), changed })
-    }
-
-    #[cfg(not(unix))]
-    pub fn of(_: &Metadata) -> Option<Self> {
-        None
+        (changed.as_secs() > 1).then_some(Self { key, changed })
     }
 
     pub fn key(&self) -> &[u8] {
@@ -90,7 +94,7 @@ pub struct SecretFile {
 
 impl SecretFile {
     pub fn new(text: &str) -> io::Result<Self> {
-        let (mut file, name) = tempfile::NamedTempFile::new()?.into_parts();
+        let (mut file, name) = system::new_private_file(&std::env::temp_dir())?.into_parts();
         // A file without a name is gone even if tfbrace is killed.
         let (path, name) = match path_of_descriptor(&file) {
             Some(path) => (path, name.close().map(|()| None)?),

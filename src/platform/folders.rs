@@ -20,10 +20,25 @@ pub fn package_platforms() -> Vec<String> {
     }
 }
 
-/// The folder that holds `.terraformrc` and `.terraform.d`, or their Windows counterparts.
+pub const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+pub const DATA_VARIABLE: &str = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" };
+pub const TEMP_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+
 pub fn home(env: &Environment) -> Option<PathBuf> {
-    let name = if cfg!(windows) { "APPDATA" } else { "HOME" };
-    env.get(name).map(PathBuf::from).or_else(std::env::home_dir)
+    env.get(HOME_VARIABLE).map(PathBuf::from).or_else(std::env::home_dir)
+}
+
+/// The folder that holds `.terraformrc` and `.terraform.d`, or their Windows counterparts.
+pub fn cli_home(_env: &Environment) -> Option<PathBuf> {
+    #[cfg(windows)]
+    return super::system::application_data();
+    #[cfg(unix)]
+    home(_env)
+}
+
+/// Where OpenTofu looks for its files if [`cli_home`] has none.
+pub fn tofu_config_home(env: &Environment) -> Option<PathBuf> {
+    env.get("XDG_CONFIG_HOME").filter(|_| cfg!(unix)).map(|xdg| Path::new(xdg).join("opentofu"))
 }
 
 pub const TERRAFORM_FILE: &str = if cfg!(windows) { "terraform.rc" } else { ".terraformrc" };
@@ -32,9 +47,9 @@ pub const CONFIG_FOLDER: &str = if cfg!(windows) { "terraform.d" } else { ".terr
 
 /// Where programs keep a user's data.
 pub fn data_home(env: &Environment) -> Option<PathBuf> {
-    let name = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" };
-    let chosen = env.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    chosen.or_else(|| Some(home(env)?.join(".local/share")))
+    let chosen = env.get(DATA_VARIABLE).map(PathBuf::from).filter(|path| path.is_absolute());
+    let usual = if cfg!(windows) { r"AppData\Local" } else { ".local/share" };
+    chosen.or_else(|| Some(home(env)?.join(usual)))
 }
 
 pub fn cache_home(env: &Environment) -> Option<PathBuf> {
@@ -51,14 +66,14 @@ pub fn cli_data_folders(env: &Environment, home: &Path) -> Vec<PathBuf> {
     if cfg!(windows) {
         return vec![home.join("HashiCorp").join("Terraform")];
     }
+    let tofus = env.get("XDG_DATA_HOME").map(|data| Path::new(data).join("opentofu")).into_iter();
     if cfg!(target_os = "macos") {
-        return [home, Path::new("/")]
-            .map(|top| top.join("Library/Application Support/io.terraform"))
-            .into();
+        let below = |top: &Path| top.join("Library/Application Support/io.terraform");
+        return tofus.chain([home, Path::new("/")].map(below)).collect();
     }
     let shared = env.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share".as_ref());
     let shared = std::env::split_paths(shared).filter(|path| path.is_absolute());
-    data_home(env).into_iter().chain(shared).map(|folder| folder.join("terraform")).collect()
+    tofus.chain(data_home(env).into_iter().chain(shared).map(|it| it.join("terraform"))).collect()
 }
 
 /// A path that leads each process to its own working directory.

@@ -4,8 +4,11 @@ mod files;
 mod folders;
 mod process;
 #[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(not(unix), path = "unsupported.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
 
 pub use files::*;
 pub use folders::*;
@@ -18,6 +21,26 @@ pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
 pub type Connection = Box<dyn Io>;
+
+/// Where a plugin listens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Address {
+    Unix(PathBuf),
+    Tcp(SocketAddr),
+}
+
+impl Address {
+    /// The network and the address, as Go spells them.
+    pub fn parts(&self) -> (&'static str, String) {
+        match self {
+            Self::Unix(path) => ("unix", path.display().to_string()),
+            Self::Tcp(address) => ("tcp", address.to_string()),
+        }
+    }
+}
+
+/// Starts the name of a [`PrivateDir`]. With a dot, so that `rm -rf "$TMPDIR"/*` spares the folder.
+const PRIVATE_PREFIX: &str = ".tfbrace-run.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Signal {

@@ -1,13 +1,15 @@
 //! What the system tells of other processes.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{Signal, system};
+use super::system;
+#[cfg(windows)]
+use super::system::younger_processes;
 use crate::environment::Environment;
 
 /// A process shows no environment while it is in the middle of `exec`.
@@ -41,7 +43,7 @@ impl Process {
             executable: link("exe"),
             command: list("cmdline"),
             dir: link("cwd"),
-            env: list("environ").iter().filter_map(|it| system::split_variable(it)).collect(),
+            env: list("environ").iter().filter_map(|it| split_variable(it)).collect(),
         })
     }
 
@@ -56,13 +58,22 @@ impl Process {
             executable: process.exe().map(PathBuf::from).unwrap_or_default(),
             command: process.cmd().to_vec(),
             dir: process.cwd().map(PathBuf::from).unwrap_or_default(),
-            env: process.environ().iter().filter_map(|it| system::split_variable(it)).collect(),
+            env: process.environ().iter().filter_map(|it| split_variable(it)).collect(),
         })
     }
 
     pub fn arguments(&self) -> &[OsString] {
         self.command.get(1..).unwrap_or_default()
     }
+}
+
+/// Splits `NAME=value`, whatever its encoding. On Windows a name may start with `=`.
+fn split_variable(entry: &OsStr) -> Option<(OsString, OsString)> {
+    let (bytes, start) = (entry.as_encoded_bytes(), usize::from(cfg!(windows)));
+    let at = start + bytes.get(start..)?.iter().position(|byte| *byte == b'=')?;
+    // SAFETY: both parts come from an `OsStr`, and are cut next to an ASCII character.
+    let part = |bytes| unsafe { OsStr::from_encoded_bytes_unchecked(bytes) }.to_owned();
+    Some((part(&bytes[..at]), part(&bytes[at + 1..])))
 }
 
 /// False where `/proc` is missing, or belongs to another PID namespace.
@@ -72,25 +83,20 @@ pub fn can_inspect_processes() -> bool {
 }
 
 /// A process that has exited is not running, even if nothing has reaped it.
+#[cfg(unix)]
 pub fn is_running(pid: u32) -> bool {
     let pid = Pid::from_u32(pid);
     let found = look(ProcessesToUpdate::Some(&[pid]), basics());
-    found.process(pid).is_some_and(|process| process.status() != ProcessStatus::Zombie)
+    found.process(pid).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
 }
 
 /// Any one process whose environment is as wanted, among those that are younger than this one and
 /// are not its children. Unlike a search by parent, it finds a daemon too.
 pub fn find_by_environment(is_wanted: impl Fn(&Environment) -> bool) -> Option<u32> {
-    let (own, mut seen) = (Pid::from_u32(std::process::id()), BTreeSet::new());
+    let mut seen = BTreeSet::new();
     // A process may hand over to a child while it is being looked at, so the list is read again.
     for _ in 0..MOST_ROUNDS {
-        let all = look(ProcessesToUpdate::All, basics());
-        let since = all.process(own)?.start_time();
-        let younger = all
-            .processes()
-            .values()
-            .filter(|it| it.start_time() >= since && it.parent() != Some(own));
-        let new = Vec::from_iter(younger.map(|it| it.pid().as_u32()).filter(|it| seen.insert(*it)));
+        let new = Vec::from_iter(younger_processes()?.into_iter().filter(|it| seen.insert(*it)));
         let mut has_missed_one = false;
         for pid in new {
             let mut process = Process::inspect(pid).unwrap_or_default();
@@ -110,19 +116,29 @@ pub fn find_by_environment(is_wanted: impl Fn(&Environment) -> bool) -> Option<u
     None
 }
 
-/// Kills the children of a process, their children, and so on.
-pub fn kill_descendants(ancestor: u32) {
+#[cfg(unix)]
+fn younger_processes() -> Option<Vec<u32>> {
+    let (own, all) = (Pid::from_u32(std::process::id()), look(ProcessesToUpdate::All, basics()));
+    let since = all.process(own)?.start_time();
+    let younger = all.processes().values().filter(|it| it.start_time() >= since);
+    Some(younger.filter(|it| it.parent() != Some(own)).map(|it| it.pid().as_u32()).collect())
+}
+
+/// Kills the children of a tied process, their children, and so on.
+#[cfg(unix)]
+pub fn kill_descendants(of: &system::Tie) {
     let all = look(ProcessesToUpdate::All, basics());
     let parent = |pid: &Pid| all.process(*pid)?.parent();
     for pid in all.processes().keys() {
         let mut line = std::iter::successors(parent(pid), parent).take(all.processes().len());
-        if line.any(|pid| pid.as_u32() == ancestor) {
-            system::send(pid.as_u32(), Signal::Kill);
+        if line.any(|pid| pid.as_u32() == of.child) {
+            system::send(pid.as_u32(), super::Signal::Kill);
         }
     }
 }
 
 /// The members of a process group, other than its leader and the leader's children.
+#[cfg(unix)]
 pub fn grandchildren_in_group(leader: u32) -> Vec<u32> {
     let all = look(ProcessesToUpdate::All, basics());
     let others = all.processes().values().filter(|it| it.parent() != Some(Pid::from_u32(leader)));

@@ -1,11 +1,10 @@
 //! The line with which a plugin says where it listens: `1|5|unix|/tmp/plugin1|grpc|CERTIFICATE`.
 
 use std::fmt;
-use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 
+pub use crate::platform::Address;
 use crate::protocol::Version;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,12 +13,6 @@ pub struct Handshake {
     pub address: Address,
     /// DER. Empty without TLS.
     pub certificate: Vec<u8>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Address {
-    Unix(PathBuf),
-    Tcp(SocketAddr),
 }
 
 /// It never repeats the line, which may be anything that the provider printed.
@@ -58,12 +51,9 @@ impl Handshake {
 
 impl fmt::Display for Handshake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "1|{}|", self.version)?;
-        match &self.address {
-            Address::Unix(path) => write!(f, "unix|{}", path.display())?,
-            Address::Tcp(address) => write!(f, "tcp|{address}")?,
-        }
-        write!(f, "|grpc|{}", BASE64_STANDARD_NO_PAD.encode(&self.certificate))
+        let (network, address) = self.address.parts();
+        let certificate = BASE64_STANDARD_NO_PAD.encode(&self.certificate);
+        write!(f, "1|{}|{network}|{address}|grpc|{certificate}", self.version)
     }
 }
 

@@ -18,7 +18,7 @@ use super::crash::{Crash, CrashKind, LaunchError};
 use super::seal::{Seal, Start, Unsealable};
 use super::stderr::Stderr;
 use crate::environment::Environment;
-use crate::platform::{self, Connection, Signal};
+use crate::platform::{self, Connection, Signal, Tie};
 use crate::plugin::{self, Address, Handshake, HandshakeError, Identity, Link, ProviderLog};
 use crate::protocol::{Version, frame};
 
@@ -42,6 +42,7 @@ pub struct Launcher {
 pub struct Process {
     handle: process::Child,
     pub pid: u32,
+    tie: Tie,
     stderr: Stderr,
     draining: JoinHandle<()>,
 }
@@ -166,6 +167,7 @@ impl Launcher {
         else {
             return Err(LaunchError::Spawn(io::ErrorKind::BrokenPipe.into()));
         };
+        let tie = Tie::new(pid, Signal::Kill);
         if let Some(seal) = &seal {
             seal.keep_open(&stdout);
             seal.keep_open(&pipe);
@@ -173,7 +175,7 @@ impl Launcher {
         }
         let stderr = Stderr::default();
         let draining = tokio::spawn(stderr.clone().drain(pipe, self.log.clone()));
-        Ok((Process { handle, pid, stderr, draining }, stdout, seal))
+        Ok((Process { handle, pid, tie, stderr, draining }, stdout, seal))
     }
 
     async fn connect(
@@ -249,7 +251,7 @@ impl Process {
         let status = timeout(grace, self.handle.wait()).await.ok().and_then(Result::ok);
         if status.is_none() {
             // The executable may be a script, with the real provider behind it.
-            platform::kill_descendants(self.pid);
+            platform::kill_descendants(&self.tie);
             self.kill().await;
         }
         // A subprocess of the provider's may hold the pipe open for long after.

@@ -22,5 +22,6 @@ pub use client::Client;
 pub use crash::{Crash, CrashKind, Failure, LaunchError, LostCall};
 pub use launch::Launcher;
 pub use pool::Pool;
+pub use seal::Unsealable;
 pub use sealed::{SealedClient, Unready, Wear};
 pub use trial::Trial;

@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 1 << 20;
 /// The user's own directory for the root module in `dir`. Terragrunt runs the CLI in a throwaway
 /// copy, which may be a clone of someone else's repository.
 pub fn home(dir: &Path) -> PathBuf {
-    outside_terragrunt_cache(dir.canonicalize().as_deref().unwrap_or(dir))
+    outside_terragrunt_cache(crate::platform::real_path(dir).as_deref().unwrap_or(dir))
 }
 
 /// The rule files of the root module in `dir`, nearest first.
@@ -58,7 +58,7 @@ mod tests {
 
     fn found(entries: &[&str], module: &str) -> Vec<String> {
         let temporary = tempfile::tempdir().unwrap();
-        let root = temporary.path().canonicalize().unwrap();
+        let root = crate::platform::real_path(temporary.path()).unwrap();
         fs::create_dir_all(root.join(module)).unwrap();
         for entry in entries {
             fs::write(root.join(entry), "").unwrap();

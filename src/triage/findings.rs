@@ -63,6 +63,6 @@ fn directory_around(file: &str) -> Option<String> {
     let root = folder.ancestors().nth(2)?;
     Some(root_module::directory(
         &Environment::current(),
-        &Path::new(".").join(root).canonicalize().ok()?,
+        &crate::platform::real_path(Path::new(".").join(root)).ok()?,
     ))
 }

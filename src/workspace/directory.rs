@@ -10,6 +10,7 @@ use super::requirements::{self, Scope};
 use super::source::{Flavor, Source};
 use super::{own_override, small_file, terragrunt};
 use crate::environment::Environment;
+use crate::platform;
 
 pub(super) const DATA_DIR_VARIABLE: &str = "TF_DATA_DIR";
 pub(super) const DEFAULT_DATA_DIR: &str = ".terraform";
@@ -33,7 +34,8 @@ impl Workspace {
     /// a CLI is given, it is the one that wrote the lock file, or else the first that is in use.
     pub fn at(dir: &Path, flavor: Option<Flavor>) -> Result<Self, Refusal> {
         let enter = |path: &Path| {
-            path.canonicalize().map_err(|error| Refusal::NoFolder { path: path.into(), error })
+            platform::real_path(path)
+                .map_err(|error| Refusal::NoFolder { path: path.into(), error })
         };
         let (dir, launch_dir) = (enter(dir)?, enter(Path::new("."))?);
         let env = Environment::current();

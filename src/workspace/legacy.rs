@@ -52,7 +52,7 @@ impl DataView {
             return Err(refusal("the configuration uses `local-exec`"));
         }
         let folder = link_all_but_selections(&data_dir).map_err(|error| {
-            refusal(&format!("{} is not writable: {error}", data_dir.display()))
+            refusal(&format!("no links can be made in {}: {error}", data_dir.display()))
         })?;
         let name = folder.path().file_name().unwrap_or_default();
         Ok(Some(Self { path: workspace.named_data_dir().join(name), _folder: folder }))

@@ -49,7 +49,8 @@ impl Locks {
     /// The release's package for each platform, the likeliest first. An emulator can run a CLI of
     /// any processor, as it must for a provider that was never built for this one.
     pub fn packages_of(&self, source: &Source, version: &Version) -> Vec<PathBuf> {
-        let release = self.packages.join(source.to_string()).join(version.to_string());
+        let names = [&source.host, &source.namespace, &source.type_name, &version.to_string()];
+        let release = self.packages.join(PathBuf::from_iter(names));
         let usual = platform::package_platforms();
         let system = |name: &str| Some(name.split_once('_')?.0.to_owned());
         let names = std::fs::read_dir(&release).into_iter().flatten().flatten();

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub const ROOT: &str = "tfbrace";
 pub const OVERRIDES: &str = "guarded";
 pub const MIRRORS: &str = "implied-mirrors";
+/// Ends the path of a mirror outside the store, without changing where it leads.
+pub const UNLINKED_MIRROR_END: &str = r"\.";
 pub const RECORD: &str = "tfbrace.json";
 const FORMAT_VERSION: u32 = 1;
 

@@ -56,8 +56,7 @@ pub fn file_hash(path: &Path, cache: &Cache) -> io::Result<String> {
         return Err(io::Error::other(format!("{} is not a regular file", path.display())));
     }
     let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    let stamp = Stamp::of(&metadata).filter(|_| metadata.len() >= WORTH_REMEMBERING);
+    let stamp = (file.metadata()?.len() >= WORTH_REMEMBERING).then(|| Stamp::of(&file)).flatten();
     let remembered = stamp.as_ref().and_then(|stamp| cache.get("sha256", stamp.key()));
     if let Some(hash) = remembered {
         return Ok(hex::encode(hash));
@@ -66,7 +65,7 @@ pub fn file_hash(path: &Path, cache: &Cache) -> io::Result<String> {
     let hash = file_digest::sha256(&file)?;
     if let Some(stamp) = stamp
         && stamp.is_settled(started)
-        && Stamp::of(&file.metadata()?).as_ref() == Some(&stamp)
+        && Stamp::of(&file).as_ref() == Some(&stamp)
     {
         cache.put("sha256", stamp.key(), hash.as_ref());
     }

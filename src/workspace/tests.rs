@@ -24,7 +24,14 @@ impl Project {
             flavor: Flavor::Terraform,
             dir: root.path().into(),
             launch_dir: root.path().into(),
-            env: [("HOME", root.path().join("home"))].into_iter().collect(),
+            env: [
+                ("HOME", root.path().join("home")),
+                ("TFBRACE_CACHE_DIR", root.path().join("cache")),
+                // On Windows, no variable moves the usual file.
+                ("TF_CLI_CONFIG_FILE", root.path().join("home/.terraformrc")),
+            ]
+            .into_iter()
+            .collect(),
         };
         let project = Self { root, workspace };
         project.lock(version, &format!("\"zh:00\",\n\"{H1}\","));
@@ -122,13 +129,12 @@ fn a_lock_file_that_no_cli_can_read_is_not_taken_for_an_empty_one() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_remembered_hash_is_used_until_the_file_is_touched() {
     let project = Project::new("1.0.0");
     let cache = Cache::open(&project.workspace.env);
     let path = project.write("large", &"a".repeat(300_000));
-    let stamp = Stamp::of(&fs::metadata(&path).unwrap()).unwrap();
+    let stamp = Stamp::of(&fs::File::open(&path).unwrap()).unwrap();
     while !stamp.is_settled(SystemTime::now()) {
         std::thread::sleep(Duration::from_millis(50));
     }
@@ -139,17 +145,16 @@ fn a_remembered_hash_is_used_until_the_file_is_touched() {
 
     let modified = fs::metadata(&path).unwrap().modified().unwrap();
     project.write("large", &"b".repeat(300_000));
-    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+    fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
     let changed = package::file_hash(&path, &cache).unwrap();
     assert!(changed != "01" && changed != honest);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_file_that_was_just_written_is_not_settled() {
     let before = SystemTime::now();
     let file = tempfile::tempfile().unwrap();
-    assert!(!Stamp::of(&file.metadata().unwrap()).unwrap().is_settled(before));
+    assert!(!Stamp::of(&file).unwrap().is_settled(before));
 }
 
 #[test]

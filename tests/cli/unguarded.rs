@@ -85,11 +85,13 @@ fn a_provider_that_the_user_runs_for_a_debugger() {
 }
 
 /// Runs a line in a mount namespace of its own, after `setup`.
+#[cfg(target_os = "linux")]
 fn after_mounting(project: &Project, setup: &str, line: &str) -> Run {
     project.write("../job.sh", format!("{setup}\nexec {line} {APPLY}"));
     project.command("unshare --map-root-user --mount sh -e ../job.sh")
 }
 
+#[cfg(target_os = "linux")]
 fn each_way_after_mounting(reason: &str, setup: &str) {
     for line in ["tfbrace run -- terraform", "tfbrace run -- env terraform", "terraform"] {
         let project = one_object();

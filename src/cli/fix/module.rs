@@ -46,5 +46,5 @@ pub fn directory_of(report: &Report, here: &Workspace) -> Option<PathBuf> {
         Ok(rest) => platform::home(&here.env)?.join(rest),
         Err(_) => root_module::repository(&home).unwrap_or(&home).join(named),
     };
-    path.canonicalize().ok().filter(|path| path.is_dir())
+    platform::real_path(path).ok().filter(|path| path.is_dir())
 }

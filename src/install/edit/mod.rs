@@ -37,7 +37,7 @@ pub fn with_entries(
 pub fn write(file: &ConfigFile, text: &str, as_before: Original) -> io::Result<()> {
     let target = platform::follow_links(&file.path);
     if as_before.was_absent && text.is_empty() {
-        return fs::remove_file(target);
+        return platform::remove_file(&target);
     }
     fs::create_dir_all(target.parent().unwrap_or(&target))?;
     let mark = if as_before.had_mark { BYTE_ORDER_MARK } else { "" };

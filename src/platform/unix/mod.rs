@@ -1,83 +1,50 @@
+//! Linux and macOS.
+
 mod decoy;
+mod files;
+mod loopback;
 mod signals;
 mod socket;
 mod start;
 mod terminal;
+mod tie;
 
-use std::ffi::{OsStr, OsString};
-use std::fs::{DirBuilder, Metadata};
+pub use std::env::args_os as arguments;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use rustix::process;
+use tokio::runtime::{Builder, Runtime};
 
 pub use self::decoy::Decoy;
+pub use self::files::*;
+pub use self::loopback::is_another_user;
 use self::signals::native;
 pub use self::signals::{
-    Signals, SuspendedTogether, has_split_off, is_in_group, keep_exit_statuses, leads_group, send,
-    send_to_group,
+    Signals, SuspendedTogether, has_split_off, is_in_group, leads_group, send, send_to_group,
 };
 pub use self::socket::{LastingPath, Listener, connect, connect_to_child, connect_to_parent};
 pub use self::start::{
-    descriptor_limit, in_group, own_program_unnamed, raise_descriptor_limit, rename,
-    tie_to_this_process, with_first_limits, without_shell_fallback,
+    command, command_name, descriptor_limit, find_programs, in_group, is_script, probe_program,
+    raise_descriptor_limit, rename, tie_to_this_process, with_first_limits, without_shell_fallback,
 };
 pub use self::terminal::{has_terminal, release_inherited_files, share_terminal, stderr_of};
+pub use self::tie::Tie;
 use super::Signal;
 
-pub const CAN_GUARD: bool = true;
-
-/// A socket's whole path has to fit in about a hundred bytes.
-const LONGEST_TEMP_DIR: usize = 64;
-const LONGEST_PLUGIN_DIR: usize = 86;
-/// With a dot, so that `rm -rf "$TMPDIR"/*` spares the folder.
-const PRIVATE_PREFIX: &str = ".tfbrace-run.";
-const SPARE_TEMP_DIR: &str = "/tmp";
-
-/// A temporary folder that no other user can enter, with a path short enough for sockets.
-pub fn private_dir() -> io::Result<tempfile::TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(PRIVATE_PREFIX).permissions(std::fs::Permissions::from_mode(0o700));
-    let usual = std::path::absolute(std::env::temp_dir())?;
-    // The folder also goes into PATH, and into JSON.
-    let is_usable =
-        usual.to_str().is_some_and(|path| path.len() <= LONGEST_TEMP_DIR && !path.contains(':'));
-    let preferred = is_usable.then(|| builder.tempdir_in(usual).ok()).flatten();
-    preferred.map_or_else(|| builder.tempdir_in(SPARE_TEMP_DIR), Ok)
+pub fn prepare_process() {
+    signals::keep_exit_statuses();
 }
 
-/// Another place for a provider's socket, if it could not be made in this temporary folder.
-pub fn spare_socket_dir(temp_dir: &Path) -> Option<&'static Path> {
-    let is_usable = temp_dir.as_os_str().len() <= LONGEST_PLUGIN_DIR && temp_dir.is_dir();
-    (!is_usable).then_some(Path::new(SPARE_TEMP_DIR))
+pub fn new_runtime() -> io::Result<Runtime> {
+    raise_descriptor_limit();
+    Builder::new_current_thread().enable_all().build()
 }
 
-pub fn is_private_dir(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(PRIVATE_PREFIX.as_bytes()))
-}
+pub fn end_runtime(_runtime: Runtime) {}
 
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-/// A write past `ulimit -f` does not fail: it kills the process.
-pub fn largest_file() -> u64 {
-    process::getrlimit(process::Resource::Fsize).current.unwrap_or(u64::MAX)
-}
-
-pub fn is_owner_of(metadata: &Metadata) -> bool {
-    metadata.uid() == process::geteuid().as_raw()
-}
-
-/// Whether the program runs as its owner or its group, whoever starts it.
-pub fn changes_user(program: &Path) -> bool {
-    program.metadata().is_ok_and(|metadata| metadata.mode() & 0o6000 != 0)
-}
+/// A command starts in an instant here, so it misses no interrupt.
+pub fn end_if_interrupted(_child: u32) {}
 
 /// For a process that has done its work, and will only wait from now on.
 pub fn return_free_memory() {
@@ -86,25 +53,6 @@ pub fn return_free_memory() {
     unsafe {
         libc::malloc_trim(0)
     };
-}
-
-/// The group may write, as it may to any folder that was made under umask 002.
-pub fn is_own(metadata: &Metadata) -> bool {
-    is_owner_of(metadata) && metadata.mode() & 0o002 == 0
-}
-
-pub fn is_private(metadata: &Metadata) -> bool {
-    is_own(metadata) && metadata.mode() & 0o020 == 0
-}
-
-pub fn link(target: &Path, name: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, name)
-}
-
-/// Splits `NAME=value`, whatever its encoding.
-pub fn split_variable(entry: &OsStr) -> Option<(OsString, OsString)> {
-    let mut halves = entry.as_bytes().splitn(2, |byte| *byte == b'=').map(OsStr::from_bytes);
-    Some((halves.next()?.into(), halves.next()?.into()))
 }
 
 pub fn parent_id() -> Option<u32> {

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::platform::Connection;
+use crate::platform::{Address, Connection};
 
 pub async fn connect(socket: &Path) -> io::Result<Connection> {
     Ok(Box::new(UnixStream::connect(socket).await?))
@@ -58,13 +58,24 @@ impl Listener {
     }
 
     /// Where to connect. On Linux it outlasts the emptying of the temporary folder.
-    pub fn address(&self) -> &Path {
-        &self.address.path
+    pub fn address(&self) -> Address {
+        Address::Unix(self.address.path.clone())
+    }
+
+    /// No other user can listen at a path in a private folder, so there is nothing to reserve.
+    pub fn reserve_for_parent(&self) -> io::Result<()> {
+        Ok(())
     }
 
     /// With the ID of the process that connected, where the system tells.
     pub async fn accept(&self) -> io::Result<(Connection, Option<u32>)> {
-        let (stream, _) = self.socket.accept().await?;
+        let (stream, _) = loop {
+            match self.socket.accept().await {
+                // macOS may say so of the CLI's first try, which it closes at once.
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                accepted => break accepted?,
+            }
+        };
         let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok());
         Ok((Box::new(stream), pid))
     }

@@ -1,20 +1,44 @@
-//! How a child process is set up, between fork and exec.
+//! How a program is found, and how its process is set up between fork and exec.
 
-use std::ffi::{CString, OsStr, c_char};
-use std::io;
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
 use rustix::process::{self, Resource, Rlimit};
 
+use crate::environment::Environment;
 use crate::platform::Signal;
 
 static FIRST_DESCRIPTOR_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 /// macOS refuses more than 10,240, whatever its hard limit says.
 const MOST_DESCRIPTORS: u64 = if cfg!(target_os = "linux") { 1 << 20 } else { 10_240 };
+
+/// The name that starts this program from `PATH`.
+pub fn command_name(program: &Path) -> Option<String> {
+    Some(program.file_name()?.to_str()?.into())
+}
+
+pub fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
+}
+
+/// Every program in `PATH` that this name could start, in order.
+pub fn find_programs(name: &OsStr, env: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
+    let found = which::which_in_all(name.to_owned(), env.get("PATH").map(OsString::from), ".");
+    found.into_iter().flatten()
+}
+
+pub fn command(program: &Path, args: &[OsString], _env: &Environment) -> Command {
+    let mut command = Command::new(program);
+    command.args(args);
+    command
+}
 
 /// Go programs raise this limit for themselves, and tfbrace serves as many aliases as the CLI does.
 pub fn raise_descriptor_limit() {
@@ -41,9 +65,10 @@ pub fn in_group(command: &mut Command, leader: Option<u32>) {
     command.process_group(leader.map_or(0, u32::cast_signed));
 }
 
-/// A path to this program under which, on Linux, the new process does not get tfbrace's name.
-pub fn own_program_unnamed() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+/// A program that echoes its input when it is started under the probe's name, and whose process
+/// does not get tfbrace's name. Only Linux can start tfbrace itself so.
+pub fn probe_program() -> io::Result<PathBuf> {
+    Ok(if cfg!(target_os = "linux") { "/proc/self/exe" } else { "/bin/cat" }.into())
 }
 
 pub fn rename(command: &mut Command, name: impl AsRef<OsStr>) {
@@ -65,6 +90,7 @@ pub fn tie_to_this_process(command: &mut Command, signal: Signal) {
     unsafe { command.pre_exec(tie) };
 }
 
+/// A `Tie` does it, once the child has started.
 #[cfg(not(target_os = "linux"))]
 pub fn tie_to_this_process(_command: &mut Command, _signal: Signal) {}
 

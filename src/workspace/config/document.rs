@@ -52,11 +52,16 @@ impl Document {
     /// Whether the `provider_installation` block is one that `install` wrote, with no method or
     /// override of the user's in it.
     pub fn has_own_installation(&self) -> bool {
-        let is_own_mirror = |method: &Item| {
-            let mut paths = entries(method).filter_map(|entry| entry.value.text());
-            paths.any(|path| own_override::is_mirror(Path::new(path)))
+        let has_path = |method: &Item, is_wanted: fn(&str) -> bool| {
+            entries(method).filter_map(|entry| entry.value.text()).any(is_wanted)
         };
-        let is_own = |it: &Item| is_own_block(it) || is_own_mirror(it) || it.name == "direct";
+        let is_own_mirror = |it: &Item| has_path(it, |path| own_override::is_mirror(path.as_ref()));
+        let is_own = |it: &Item| {
+            is_own_block(it)
+                || is_own_mirror(it)
+                || has_path(it, |path| path.ends_with(own_override::UNLINKED_MIRROR_END))
+                || it.name == "direct"
+        };
         self.methods().iter().any(is_own_mirror) && self.methods().iter().all(is_own)
     }
 

@@ -32,7 +32,7 @@ pub struct Config {
 impl Config {
     pub fn load(flavor: Flavor, env: &Environment, launch_dir: &Path) -> Self {
         let chosen = env.get("TF_CLI_CONFIG_FILE").or(env.get("TERRAFORM_CONFIG"));
-        let files = match (chosen, platform::home(env)) {
+        let files = match (chosen, platform::cli_home(env)) {
             (Some(file), _) => vec![launch_dir.join(file)],
             (None, Some(home)) => usual_files(flavor, env, &launch_dir.join(home)),
             (None, None) => vec![],
@@ -77,7 +77,7 @@ impl Config {
     /// What is wrong with the files that the CLI cannot read.
     pub fn errors(&self) -> impl Iterator<Item = FileError> {
         // Naming the null device is the usual way to have no configuration.
-        let files = self.files.iter().filter(|file| *file != Path::new("/dev/null"));
+        let files = self.files.iter().filter(|file| !platform::is_null_device(file));
         files.filter_map(|file| match ConfigFile::read(file) {
             Ok(read) => read.original.had_mark.then(|| FileError::Mark { file: file.clone() }),
             Err(error) => Some(error),
@@ -90,8 +90,7 @@ fn usual_files(flavor: Flavor, env: &Environment, home: &Path) -> Vec<PathBuf> {
     let mut folder = home.join(platform::CONFIG_FOLDER);
     if flavor == Flavor::OpenTofu {
         let own = home.join(platform::TOFU_FILE);
-        let xdg = env.get("XDG_CONFIG_HOME").map(|xdg| Path::new(xdg).join("opentofu"));
-        let xdg = xdg.filter(|_| cfg!(unix));
+        let xdg = platform::tofu_config_home(env);
         let existing = [own.clone(), main].into_iter().find(|file| file.exists());
         main = existing.or(xdg.as_ref().map(|xdg| xdg.join("tofurc"))).unwrap_or(own);
         folder = xdg.filter(|_| !folder.exists()).unwrap_or(folder);

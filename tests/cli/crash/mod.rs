@@ -29,6 +29,7 @@ pub fn objects(count: usize, body: &str) -> String {
 }
 
 /// The address of one of `objects`, from its name.
+#[cfg(target_os = "linux")]
 pub fn address(name: &str) -> String {
     format!("faulty_object.n[{}]", &name[1..])
 }

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -13,9 +11,10 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rustix::fs::{Mode, OFlags};
-use rustix::process::{Pid, Signal};
-use rustix::pty;
+
+#[cfg_attr(unix, path = "process/unix.rs")]
+#[cfg_attr(windows, path = "process/windows.rs")]
+mod system;
 
 /// Only a hang takes this long, however busy the machine is.
 pub(super) const PATIENCE: Duration = Duration::from_secs(240);
@@ -81,35 +80,14 @@ impl Run {
         self.spawn().finish()
     }
 
-    /// Starts it in a process group of its own, with pipes for stdin, stdout and stderr.
+    /// Starts it with pipes for stdin, stdout and stderr, and on Unix in a process group of its own.
     pub fn spawn(mut self) -> Running {
         let piped = self.command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = piped.stderr(Stdio::piped()).process_group(0).spawn().unwrap();
-        let input = OwnedFd::from(child.stdin.take().unwrap()).into();
+        let mut child = system::set_apart(piped.stderr(Stdio::piped())).spawn().unwrap();
+        let input = system::Owned::from(child.stdin.take().unwrap()).into();
         let stdout = Capture::start(child.stdout.take().unwrap());
         let stderr = Capture::start(child.stderr.take().unwrap());
         self.running(child, input, [stdout, stderr])
-    }
-
-    /// Starts it in the foreground of a new terminal, whose screen counts as stdout.
-    pub fn spawn_on_terminal(mut self) -> Running {
-        let screen = File::options().read(true).write(true).open("/dev/ptmx").unwrap();
-        pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
-        let name = pty::ptsname(&screen, Vec::new()).unwrap();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let terminal = rustix::fs::open(name, flags, Mode::empty()).unwrap();
-        let handle = || terminal.try_clone().unwrap();
-        self.command.stdin(handle()).stdout(handle()).stderr(handle());
-        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
-        unsafe {
-            self.command.pre_exec(|| {
-                rustix::process::setsid()?;
-                Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
-            });
-        }
-        let child = self.command.spawn().unwrap();
-        let outputs = [Capture::start(screen.try_clone().unwrap()), Capture::start(&[][..])];
-        self.running(child, screen, outputs)
     }
 
     fn running(self, child: Child, input: File, outputs: [Capture; 2]) -> Running {
@@ -156,14 +134,6 @@ impl Running {
         self.child.id()
     }
 
-    pub fn signal(&self, signal: Signal) {
-        rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    pub fn signal_group(&self, signal: Signal) {
-        rustix::process::kill_process_group(Pid::from_child(&self.child), signal).unwrap();
-    }
-
     /// On a terminal, `"\x03"` is Ctrl-C.
     pub fn type_in(&mut self, keys: &str) {
         self.input.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
@@ -198,7 +168,7 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         if let Ok(None) = self.child.try_wait() {
-            let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            system::kill_group(&mut self.child);
             let _ = self.child.wait();
         }
     }

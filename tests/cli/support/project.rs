@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,7 +12,11 @@ use tempfile::TempDir;
 
 use super::api::Api;
 use super::process::{Outcome, PATIENCE, Run, comes_true};
-use super::tools::{Cli, Provider, TFBRACE};
+use super::tools::{Cli, Provider};
+
+#[cfg_attr(unix, path = "project/unix.rs")]
+#[cfg_attr(windows, path = "project/windows.rs")]
+mod system;
 
 /// Under `root()`: `module/` (the working directory), `home/`, `tmp/`, `mirror/`, and `bin/` with
 /// the CLI and tfbrace. `.git/` marks it as a repository's root.
@@ -39,24 +42,20 @@ impl Project {
     /// The providers are in the mirror and required by `versions.tf`, but not installed.
     pub fn uninitialised(cli: Cli, providers: &[Provider], config: &str) -> Self {
         // Not under `target/`: a socket's path must be short.
-        let root = tempfile::Builder::new().prefix("tfb").tempdir().unwrap();
+        let root = tempfile::Builder::new().prefix(system::PREFIX).tempdir().unwrap();
         let path = |name: &str| root.path().join(name);
         for folder in ["module", "home", "tmp", "mirror", "bin", ".git"] {
             fs::create_dir(path(folder)).unwrap();
         }
-        symlink(&cli.path, path("bin").join(cli.name)).unwrap();
-        symlink(TFBRACE, path("bin/tfbrace")).unwrap();
         let api = Api::start();
-        let env: [(&str, OsString); 7] = [
-            ("PATH", format!("{}:/usr/bin:/bin", path("bin").display()).into()),
-            ("HOME", path("home").into()),
-            ("TMPDIR", path("tmp").into()),
+        let env: [(&str, OsString); 4] = [
             ("FIXTURE_API", api.url().into()),
             ("TF_INPUT", "0".into()),
             ("CHECKPOINT_DISABLE", "1".into()),
             ("AWS_EC2_METADATA_DISABLED", "true".into()),
         ];
-        let env = env.map(|(name, value)| (name.to_owned(), value)).into();
+        let env = env.into_iter().chain(system::furnish(root.path(), &cli));
+        let env = env.map(|(name, value)| (name.to_owned(), value)).collect();
         let project = Self { cli, api, dir: path("module"), env, root };
 
         let mut required = String::new();
@@ -69,21 +68,6 @@ impl Project {
         project.write("versions.tf", versions);
         project.configure(config);
         project
-    }
-
-    /// Offers a provider to `init`, and returns its file in the mirror.
-    pub fn mirror(&self, provider: &Provider) -> PathBuf {
-        let Provider { source, version, binary } = provider;
-        let system = std::env::consts::OS.replace("macos", "darwin");
-        let cpu = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
-        let (host, source) = (self.cli.registry(), source.to_lowercase());
-        let folder = self.root().join(format!("mirror/{host}/{source}/{version}/{system}_{cpu}"));
-        fs::create_dir_all(&folder).unwrap();
-        let file = folder.join(format!("terraform-provider-{}_v{version}", provider.name()));
-        if !file.exists() {
-            symlink(binary, &file).unwrap();
-        }
-        file
     }
 
     /// The arguments of an `init` that installs from the mirror alone.
@@ -114,23 +98,6 @@ impl Project {
         let path = self.dir.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
-    }
-
-    /// Writes an executable file, in place of any link that is there.
-    pub fn write_program(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
-        let path = self.dir.join(path);
-        let _ = fs::remove_file(&path);
-        self.write(&path, content);
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-    }
-
-    /// Makes the CLI in `PATH` a shell script, in which `@REAL@` stands for the real one.
-    pub fn wrap_cli(&self, script: &str) {
-        let script = script.replace("@REAL@", self.cli.path.to_str().unwrap());
-        self.write_program(
-            Path::new("../bin").join(self.cli.name),
-            format!("#!/bin/sh\n{script}\n"),
-        );
     }
 
     #[track_caller]
@@ -183,7 +150,7 @@ impl Project {
     pub fn processes(&self) -> Vec<(u32, PathBuf)> {
         let wanted = ProcessRefreshKind::nothing().without_tasks();
         let wanted = wanted.with_cwd(UpdateKind::Always).with_exe(UpdateKind::Always);
-        let (mut system, root) = (System::new(), self.root().canonicalize().unwrap());
+        let (mut system, root) = (System::new(), self.root_as_entered());
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let ours = system.processes().values().filter_map(|process| {
             let entry = (process.pid().as_u32(), process.exe()?.to_owned());

@@ -34,8 +34,15 @@ pub fn conda_program(package: &str, version: &str, program: &str) -> PathBuf {
     from_script(&["conda-program", package, version, program])
 }
 
-/// The Go program in `fixtures/FOLDER`, freshly built.
+/// The Go program in `fixtures/FOLDER`, freshly built. For Windows, `scripts/test-windows` builds
+/// them beforehand.
 pub fn fixture(folder: &str) -> PathBuf {
+    if cfg!(windows) {
+        let built = format!("target/fixtures/{}.exe", folder.replace('/', "-"));
+        let built = std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).join(built)).unwrap();
+        assert!(built.exists(), "{} is missing: run scripts/test-windows", built.display());
+        return built;
+    }
     from_script(&["fixture", folder])
 }
 

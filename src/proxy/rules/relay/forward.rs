@@ -17,7 +17,6 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use url::Position;
 
-use super::peer;
 use super::upstream::{Upstream, describe};
 use crate::rules::Rule;
 
@@ -60,16 +59,16 @@ impl ApiRelay {
     async fn serve(self: Arc<Self>, listener: TcpListener) {
         let mut connections = JoinSet::new();
         loop {
-            let Ok((stream, from)) = listener.accept().await else {
+            let Ok((stream, _)) = listener.accept().await else {
                 tokio::time::sleep(PAUSE).await;
                 continue;
             };
             while connections.try_join_next().is_some() {}
-            if peer::is_another_user(from, self.address) {
-                continue;
-            }
             let relay = self.clone();
             connections.spawn(async move {
+                if crate::platform::is_another_user(&stream).await {
+                    return;
+                }
                 let service = hyper::service::service_fn(|request| async {
                     Ok::<_, Infallible>(relay.forward(request).await.unwrap_or_else(bad_gateway))
                 });

@@ -1,7 +1,6 @@
 //! The loopback relay of `api_reply` rules, which stands in for the provider's endpoint.
 
 mod forward;
-mod peer;
 mod upstream;
 
 use std::path::PathBuf;
