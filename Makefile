@@ -2,7 +2,7 @@
 # conda-forge, into target/tools. See scripts/tool.
 WITH_TOOLS = scripts/with-tools go terraform tofu --
 
-.PHONY: build demo test test-field bench lint dist
+.PHONY: build demo test test-field test-windows bench lint dist release
 
 build:
 	cargo build --locked --release
@@ -19,11 +19,20 @@ test:
 test-field:
 	$(WITH_TOOLS) cargo test --locked --no-fail-fast --lib --tests -- --ignored --show-output
 
+# The Windows tests, under Wine. TFBRACE_TEST_CLI may name a terraform.exe or a tofu.exe.
+test-windows:
+	scripts/test-windows
+
 bench:
 	$(WITH_TOOLS) cargo bench --locked
 
 lint:
-	scripts/with-tools go shellcheck -- scripts/lint
+	scripts/with-tools go shellcheck actionlint -- scripts/lint
 
+# An archive for this machine.
 dist:
 	packaging/dist.sh
+
+# The archives for every system.
+release:
+	packaging/dist.sh all

@@ -15,7 +15,10 @@ inputs:
     description: Whether to keep the crash reports as an artifact of the run. Logs are never uploaded.
     default: "true"
   executable:
-    description: An installed tfbrace. By default, one is built from this action's source, which takes minutes.
+    description: An installed tfbrace. By default, the release of this action's version is downloaded.
+    default: ""
+  sha256:
+    description: The SHA-256 that the release's archive must have. By default, the one published with it.
     default: ""
 
 outputs:
@@ -29,10 +32,27 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Build tfbrace
+    - name: Get tfbrace
       if: inputs.executable == ''
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/tfbrace"
+      env:
+        # It is empty for an action that is used from a checkout.
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        INPUT_SHA256: ${{ inputs.sha256 }}
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        code=3
+        if [ -n "$ACTION_REPOSITORY" ]; then
+          sh packaging/download.sh "$GITHUB_SERVER_URL/$ACTION_REPOSITORY" "$RUNNER_TEMP/tfbrace/bin" "$INPUT_SHA256" && exit
+          code=$?
+        fi
+        if [ "$code" != 3 ]; then exit "$code"; fi
+        if [ -n "$INPUT_SHA256" ]; then
+          echo "::error::There is no release to hold to the sha256 input. Use a release's tag, or leave the input out."
+          exit 1
+        fi
+        echo "::notice::This copy of the action has no release to download, so tfbrace is built from source."
+        cargo install --locked --path . --root "$RUNNER_TEMP/tfbrace"
 
     - name: Triage
       id: triage

@@ -15,6 +15,7 @@ mod limits;
 mod manners;
 mod matrix;
 mod plugin;
+mod release;
 mod state_store;
 mod terragrunt;
 mod wrappers;
