@@ -61,7 +61,11 @@ build_for_macos() {
         python3 -m venv "$zig" && "$zig/bin/pip" install --quiet $ZIG >&2 ||
             fail "Zig could not be installed from PyPI" "install Python 3 with its venv module"
     fi
-    PATH=$zig/bin:$PATH cargo_with zigbuild "-L framework=packaging/macos"
+    # Zig would ask for one of the last few releases of macOS.
+    (
+        export PATH="$zig/bin:$PATH" MACOSX_DEPLOYMENT_TARGET=11.0
+        cargo_with zigbuild "-L framework=packaging/macos"
+    )
 }
 
 # Leaves the system's name in $system.

@@ -54,11 +54,15 @@ impl Process {
         let wanted = basics().with_exe(Always).with_cmd(Always).with_cwd(Always);
         let found = look(ProcessesToUpdate::Some(&[pid]), wanted.with_environ(Always));
         let process = found.process(pid)?;
+        #[cfg(target_os = "macos")]
+        let [command, variables] = system::started_with(pid.as_u32()).unwrap_or_default();
+        #[cfg(not(target_os = "macos"))]
+        let [command, variables] = [process.cmd(), process.environ()].map(<[_]>::to_vec);
         Some(Self {
             executable: process.exe().map(PathBuf::from).unwrap_or_default(),
-            command: process.cmd().to_vec(),
+            command,
             dir: process.cwd().map(PathBuf::from).unwrap_or_default(),
-            env: process.environ().iter().filter_map(|it| split_variable(it)).collect(),
+            env: variables.iter().filter_map(|it| split_variable(it)).collect(),
         })
     }
 

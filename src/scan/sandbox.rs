@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, anyhow};
-use tempfile::TempDir;
 
 use crate::environment::Environment;
 use crate::plugin::ProviderLog;
@@ -17,7 +16,7 @@ const KEPT_VARIABLES: [&str; 2] = ["PATH", "TFBRACE_CONTAIN"];
 
 pub struct Sandbox {
     pub pool: Arc<Pool>,
-    _home: TempDir,
+    _home: crate::platform::PrivateDir,
 }
 
 impl Sandbox {

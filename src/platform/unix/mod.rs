@@ -1,5 +1,7 @@
 //! Linux and macOS.
 
+#[cfg(any(test, target_os = "macos"))]
+mod darwin;
 mod decoy;
 mod files;
 mod loopback;
@@ -16,6 +18,8 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use tokio::runtime::{Builder, Runtime};
 
+#[cfg(target_os = "macos")]
+pub use self::darwin::started_with;
 pub use self::decoy::Decoy;
 pub use self::files::*;
 pub use self::loopback::is_another_user;
