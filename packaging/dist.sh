@@ -58,7 +58,7 @@ build_for_macos() {
     zig=${TFBRACE_TEST_TOOLS:-$build/tools}/$(echo "$ZIG" | tr -s ' =' -)
     if [ ! -x "$zig/bin/cargo-zigbuild" ]; then
         # shellcheck disable=SC2086
-        python3 -m venv "$zig" && "$zig/bin/pip" install --quiet $ZIG >&2 ||
+        { python3 -m venv "$zig" && "$zig/bin/pip" install --quiet $ZIG; } >&2 ||
             fail "Zig could not be installed from PyPI" "install Python 3 with its venv module"
     fi
     # Zig would ask for one of the last few releases of macOS.

@@ -178,6 +178,7 @@ cases! {
 }
 
 /// The bad create waits, through a data source, until eight healthy ones are in flight.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 const EIGHT_AND_ONE: &str = r#"
 provider "consul" {
   address    = "@API@"
@@ -206,6 +207,7 @@ resource "consul_prepared_query" "bad" {
 "#;
 
 /// Keeps each create's closing read waiting until `release` is raised.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 fn eight_creates_in_flight(api: &Api) -> Arc<AtomicUsize> {
     mocks::consul(api);
     api.put("/v1/catalog/datacenters", json!(["dc1"]));
