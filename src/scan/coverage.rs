@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::attempt::{Outcome, Phase};
+use super::cli_calls::{Phase, TryOutcome};
 use crate::protocol::Diagnostic;
 
 const MOST_LISTED: usize = 3;
@@ -51,20 +51,20 @@ impl Coverage {
     }
 
     /// By the outcome of the type's smallest configuration.
-    pub(super) fn note(&mut self, label: String, outcome: &Outcome) {
+    pub(super) fn note(&mut self, label: String, outcome: &TryOutcome) {
         let obstacle = match outcome {
-            Outcome::Refused(Phase::Last, _)
-            | Outcome::ReachedOut(Phase::Last)
-            | Outcome::Done(Phase::Last)
-            | Outcome::Crashed(Phase::Last, _) => None,
-            Outcome::Refused(Phase::Validate, _) | Outcome::Void => Some(Obstacle::Invalid),
-            Outcome::Refused(Phase::Plan, _) => Some(Obstacle::PlanFails),
-            Outcome::ReachedOut(_) => Some(Obstacle::PlanNeedsApi),
-            Outcome::Done(_) => Some(Obstacle::Unconfigured),
-            Outcome::Crashed(..) => Some(Obstacle::Crashes),
-            Outcome::Undecided => Some(Obstacle::Hangs),
+            TryOutcome::Refused(Phase::Last, _)
+            | TryOutcome::ReachedOut(Phase::Last)
+            | TryOutcome::Done(Phase::Last)
+            | TryOutcome::Crashed(Phase::Last, _) => None,
+            TryOutcome::Refused(Phase::Validate, _) | TryOutcome::Void => Some(Obstacle::Invalid),
+            TryOutcome::Refused(Phase::Plan, _) => Some(Obstacle::PlanFails),
+            TryOutcome::ReachedOut(_) => Some(Obstacle::PlanNeedsApi),
+            TryOutcome::Done(_) => Some(Obstacle::Unconfigured),
+            TryOutcome::Crashed(..) => Some(Obstacle::Crashes),
+            TryOutcome::Undecided => Some(Obstacle::Hangs),
         };
-        let errors = if let Outcome::Refused(_, errors) = outcome { &errors[..] } else { &[] };
+        let errors = if let TryOutcome::Refused(_, errors) = outcome { &errors[..] } else { &[] };
         tracing::debug!(label, "base: {}", summary(errors));
         self.types.insert(label, obstacle.map(|it| (it, summary(errors))));
     }

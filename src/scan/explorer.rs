@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::attempt::Outcome;
+use super::cli_calls::TryOutcome;
 use super::draft::{self, Route};
 use super::findings::{Case, identity};
 use super::learn::{Lessons, Pin, quoted_words};
@@ -41,7 +41,7 @@ pub struct Knowledge {
     /// That with as many attributes as the provider takes together, in it and in the blocks around it.
     full: HashMap<Route, Option<Value>>,
     /// How far the smallest configuration of all gets.
-    pub base: Option<Outcome>,
+    pub base: Option<TryOutcome>,
 }
 
 impl Knowledge {
@@ -62,7 +62,7 @@ pub struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     pub async fn explore(&mut self, round: Round) -> Result<(), Halt> {
         let is_updatable = self.prober.target.subject == Subject::Resource
-            && self.known.base.as_ref().is_some_and(Outcome::may_succeed);
+            && self.known.base.as_ref().is_some_and(TryOutcome::may_succeed);
         match round {
             Round::Base => return self.find_base().await,
             Round::Null => drop(self.full(&[]).await?),
@@ -132,7 +132,7 @@ impl<'a> Explorer<'a> {
         &mut self,
         config: Value,
         block: &[Name],
-    ) -> Result<(Value, Outcome), Halt> {
+    ) -> Result<(Value, TryOutcome), Halt> {
         let mut now =
             self.prober.settle(config, Pin::Present(block), &mut self.known.lessons).await?;
         let mut fields = Vec::from_iter(
@@ -146,7 +146,7 @@ impl<'a> Explorer<'a> {
             routes.filter(|(route, _)| draft::get(self.root(), &now.0, route).is_none()),
         );
         for (route, field) in absent.into_iter().take(MOST_DETOURS) {
-            let Outcome::Crashed(_, crash) = &now.1 else { break };
+            let TryOutcome::Crashed(_, crash) = &now.1 else { break };
             let config =
                 draft::with(self.root(), &now.0, &route, &self.known.lessons.value(&route, field));
             let next =
@@ -156,7 +156,7 @@ impl<'a> Explorer<'a> {
                     && other.trace.as_ref().map(|it| it.top())
                         == crash.trace.as_ref().map(|it| it.top())
             };
-            if next.1.is_valid() && !matches!(&next.1, Outcome::Crashed(_, it) if is_same(it)) {
+            if next.1.is_valid() && !matches!(&next.1, TryOutcome::Crashed(_, it) if is_same(it)) {
                 now = next;
             }
         }
@@ -202,7 +202,7 @@ impl<'a> Explorer<'a> {
         around: &Value,
         route: &[Name],
         value: &Value,
-    ) -> Result<(Value, Outcome), Halt> {
+    ) -> Result<(Value, TryOutcome), Halt> {
         let config = draft::with(self.root(), around, route, value);
         self.prober.settle(config, Pin::Exact(route), &mut self.known.lessons).await
     }
@@ -288,7 +288,7 @@ impl<'a> Explorer<'a> {
         }
         let near = route
             .last()
-            .map(|name| self.prober.context.constants.near_name(name))
+            .map(|name| self.prober.shared.constants.near_name(name))
             .unwrap_or_default();
         let mut keys = Vec::from_iter(
             quoted_words(&description).into_iter().chain(near.into_iter().map(str::to_owned)),

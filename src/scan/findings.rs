@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::attempt::{Attempt, Outcome, Phase};
-use super::reproduction::{Finding, Writer};
+use super::cli_calls::{CliCalls, Phase, TryOutcome};
+use super::reproduction::{ConfirmedCrash, Writer};
 use super::target::Target;
 use crate::protocol::Subject;
 use crate::provider::{Crash, CrashKind, Pool, SealedClient, Unready, Wear};
@@ -49,7 +49,7 @@ pub struct Findings {
     confirmer: SealedClient,
     pub until: Phase,
     pub writer: Arc<Writer>,
-    by_identity: RefCell<HashMap<String, Standing>>,
+    by_identity: RefCell<HashMap<String, ClaimState>>,
     /// A resource that is valid, for the module of a crash in the provider block.
     pub example: RefCell<Option<String>>,
     /// The reports. It is locked while one is written, which goes on if the scan is dropped.
@@ -60,15 +60,16 @@ pub struct Findings {
 }
 
 #[derive(Default)]
-struct Standing {
+struct ClaimState {
     is_taken: bool,
     doubts: usize,
 }
 
-/// The right to save one crash. Dropping it lets another case of that crash be taken up.
+/// The right to save one crash. Unless it is kept, dropping it lets another case of that crash be taken up.
 pub struct Claim<'a> {
     findings: &'a Findings,
     identity: String,
+    is_kept: bool,
 }
 
 /// Crashes with the same one get the same fingerprint.
@@ -101,15 +102,15 @@ impl Findings {
 
     pub fn claim(&self, crash: &Crash) -> Option<Claim<'_>> {
         let (identity, mut all) = (identity(crash), self.by_identity.borrow_mut());
-        let standing = all.entry(identity.clone()).or_default();
-        let is_free = !standing.is_taken && standing.doubts < MOST_DOUBTS;
-        standing.is_taken |= is_free;
-        is_free.then(|| Claim { findings: self, identity })
+        let known = all.entry(identity.clone()).or_default();
+        let is_free = !known.is_taken && known.doubts < MOST_DOUBTS;
+        known.is_taken |= is_free;
+        is_free.then(|| Claim { findings: self, identity, is_kept: false })
     }
 
     pub async fn confirm_and_save(
         &self,
-        claim: Claim<'_>,
+        mut claim: Claim<'_>,
         target: &Target,
         shrunk: Shrunk,
         place: &[Name],
@@ -120,18 +121,19 @@ impl Findings {
             Subject::Provider => (&unconfigured, Phase::Last),
             _ => (&self.confirmer, self.until),
         };
-        let mut attempt = Attempt::new(client, target, Wear::Panicked, until);
-        let Outcome::Crashed(phase, crash) =
-            attempt.run(&shrunk.case.config, shrunk.state.as_ref()).await?
+        let mut calls = CliCalls::new(client, target, Wear::Panicked, until);
+        let TryOutcome::Crashed(phase, crash) =
+            calls.run(&shrunk.case.config, shrunk.state.as_ref()).await?
         else {
             return Ok(());
         };
         if identity(&crash) == claim.identity {
-            std::mem::forget(claim);
+            claim.is_kept = true;
             let Shrunk { case, state, proof } = shrunk;
             let (target, place, example) =
                 (target.clone(), place.into(), self.example.borrow().clone());
-            let finding = Finding { crash, phase, target, case, state, proof, place, example };
+            let finding =
+                ConfirmedCrash { crash, phase, target, case, state, proof, place, example };
             let (writer, mut saved) = (self.writer.clone(), self.saved.clone().lock_owned().await);
             // Weighing the evidence may read much of a large binary.
             let save = move || writer.save(&finding).map(|file| saved.push(file));
@@ -150,8 +152,10 @@ impl Findings {
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        if let Some(standing) = self.findings.by_identity.borrow_mut().get_mut(&self.identity) {
-            *standing = Standing { is_taken: false, doubts: standing.doubts + 1 };
+        if !self.is_kept
+            && let Some(known) = self.findings.by_identity.borrow_mut().get_mut(&self.identity)
+        {
+            *known = ClaimState { is_taken: false, doubts: known.doubts + 1 };
         }
     }
 }

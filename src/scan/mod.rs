@@ -4,7 +4,7 @@
 //! `shapes` that real modules produce. A crash is shrunk, confirmed, and saved with a module that
 //! shows it. Nothing here knows a provider by name.
 
-mod attempt;
+mod cli_calls;
 mod coverage;
 mod draft;
 mod explorer;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Outcome, Phase, bare_state, full_state};
+use super::cli_calls::{CliCalls, Phase, TryOutcome, bare_state, full_state};
 use super::draft;
 use super::findings::{Case, Findings, Shrunk, identity};
 use super::learn::{Constants, Lessons, Mender, Pin};
@@ -36,7 +36,7 @@ impl From<Unready> for Halt {
 
 /// What every prober of one scan shares.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct Shared<'a> {
     pub constants: &'a Constants,
     /// Without them, crashes are only outcomes.
     pub findings: Option<&'a Findings>,
@@ -46,7 +46,7 @@ pub struct Context<'a> {
 pub struct Prober<'a> {
     client: &'a SealedClient,
     pub target: &'a Target,
-    pub context: Context<'a>,
+    pub shared: Shared<'a>,
     pub tries_left: usize,
     mishaps: usize,
     /// By configuration, the plan of a create that may succeed.
@@ -57,10 +57,10 @@ impl<'a> Prober<'a> {
     pub fn new(
         client: &'a SealedClient,
         target: &'a Target,
-        context: Context<'a>,
+        shared: Shared<'a>,
         tries: usize,
     ) -> Self {
-        Self { client, target, context, tries_left: tries, mishaps: 0, plans: HashMap::new() }
+        Self { client, target, shared, tries_left: tries, mishaps: 0, plans: HashMap::new() }
     }
 
     /// The configuration that gets furthest, with repairs, and how far.
@@ -69,14 +69,14 @@ impl<'a> Prober<'a> {
         config: Value,
         pin: Pin<'_>,
         lessons: &mut Lessons,
-    ) -> Result<(Value, Outcome), Halt> {
+    ) -> Result<(Value, TryOutcome), Halt> {
         let (root, place) = (self.target.root(), pin.route());
-        let mut mender = Mender::new(root, pin, self.context.constants);
+        let mut mender = Mender::new(root, pin, self.shared.constants);
         let outcome = self.probe(&Case::create(&config), place).await?;
         let (mut best, mut late_repairs) = ((config, outcome), 0);
         let mut now = best.clone();
         for _ in 0..MOST_REPAIRS {
-            let Outcome::Refused(phase, errors) = &now.1 else { break };
+            let TryOutcome::Refused(phase, errors) = &now.1 else { break };
             late_repairs += usize::from(best.1.is_valid());
             let config =
                 (late_repairs <= MOST_LATE_REPAIRS).then(|| mender.mended(&now.0, errors, lessons));
@@ -86,8 +86,9 @@ impl<'a> Prober<'a> {
                 draft::set_routes(root, &config).len() > draft::set_routes(root, &now.0).len();
             match self.probe(&Case::create(&config), place).await? {
                 // The repairs were idle, or worse. The mender has others.
-                Outcome::Void => {}
-                Outcome::Refused(again, same) if again == *phase && same == *errors && !adds => {}
+                TryOutcome::Void => {}
+                TryOutcome::Refused(again, same) if again == *phase && same == *errors && !adds => {
+                }
                 outcome => now = (config, outcome),
             }
             if progress(&now.1) > progress(&best.1) || !best.1.is_valid() {
@@ -101,31 +102,33 @@ impl<'a> Prober<'a> {
     }
 
     /// `place` is the field whose shape is being tried.
-    pub async fn probe(&mut self, case: &Case, place: &[Name]) -> Result<Outcome, Halt> {
+    pub async fn probe(&mut self, case: &Case, place: &[Name]) -> Result<TryOutcome, Halt> {
         self.tries_left = self.tries_left.checked_sub(1).ok_or(Halt::OutOfTries)?;
         let outcome = self.run(case).await?;
-        if let (Outcome::Crashed(_, crash), Some(findings)) = (&outcome, self.context.findings)
+        if let (TryOutcome::Crashed(_, crash), Some(findings)) = (&outcome, self.shared.findings)
             && let Some(claim) = findings.claim(crash)
             && let Some(shrunk) = self.shrunk(case.clone(), crash).await?
         {
             findings.confirm_and_save(claim, self.target, shrunk, place).await?;
         }
         self.mishaps += match &outcome {
-            Outcome::Crashed(_, crash) => usize::from(!matches!(crash.kind, CrashKind::Contained)),
-            outcome => usize::from(matches!(outcome, Outcome::Undecided)),
+            TryOutcome::Crashed(_, crash) => {
+                usize::from(!matches!(crash.kind, CrashKind::Contained))
+            }
+            outcome => usize::from(matches!(outcome, TryOutcome::Undecided)),
         };
         if self.mishaps > MOST_MISHAPS { Err(Halt::TooManyMishaps) } else { Ok(outcome) }
     }
 
-    fn attempt(&self) -> Attempt<'a> {
-        Attempt::new(self.client, self.target, Wear::Refused, self.context.until)
+    fn calls(&self) -> CliCalls<'a> {
+        CliCalls::new(self.client, self.target, Wear::Refused, self.shared.until)
     }
 
-    async fn run(&mut self, case: &Case) -> Result<Outcome, Unready> {
+    async fn run(&mut self, case: &Case) -> Result<TryOutcome, Unready> {
         let state = self.state_before(case).await?;
         match (&case.earlier, &state) {
-            (Some(_), None) => Ok(Outcome::Void),
-            _ => self.attempt().run(&case.config, state.as_ref()).await,
+            (Some(_), None) => Ok(TryOutcome::Void),
+            _ => self.calls().run(&case.config, state.as_ref()).await,
         }
     }
 
@@ -136,9 +139,9 @@ impl<'a> Prober<'a> {
     async fn plan_before(&mut self, case: &Case) -> Result<Option<Value>, Unready> {
         let Some(earlier) = &case.earlier else { return Ok(None) };
         if !self.plans.contains_key(earlier) {
-            let mut attempt = self.attempt();
-            let may_succeed = attempt.run(earlier, None).await?.may_succeed();
-            self.plans.insert(earlier.clone(), attempt.planned.filter(|_| may_succeed));
+            let mut calls = self.calls();
+            let may_succeed = calls.run(earlier, None).await?.may_succeed();
+            self.plans.insert(earlier.clone(), calls.planned.filter(|_| may_succeed));
         }
         Ok(self.plans[earlier].clone())
     }
@@ -150,8 +153,7 @@ impl<'a> Prober<'a> {
         crash: &Arc<Crash>,
     ) -> Result<Option<Shrunk>, Unready> {
         let root = self.target.root();
-        let is_alike =
-            |it: &Outcome| matches!(it, Outcome::Crashed(_, it) if identity(it) == identity(crash));
+        let is_alike = |it: &TryOutcome| matches!(it, TryOutcome::Crashed(_, it) if identity(it) == identity(crash));
         if let Some(planned) = self.plan_before(&case).await? {
             // A real state has all that is computed, and an ID in the provider's own form.
             let is_of_parts = crash
@@ -160,7 +162,7 @@ impl<'a> Prober<'a> {
                 .any(|it| matches!(it.class, Class::IndexOutOfRange | Class::SliceBounds));
             let text = if is_of_parts { &many_parts() } else { "tfbrace" };
             let state = full_state(&planned, &self.target.schema.ty, text);
-            if !is_alike(&self.attempt().run(&case.config, Some(&state)).await?) {
+            if !is_alike(&self.calls().run(&case.config, Some(&state)).await?) {
                 return Ok(None);
             }
         }
@@ -180,9 +182,9 @@ impl<'a> Prober<'a> {
                 case = smaller;
             }
         }
-        let (state, mut attempt) = (self.state_before(&case).await?, self.attempt());
-        attempt.run(&case.config, state.as_ref()).await?;
-        let proof = match &attempt.change {
+        let (state, mut calls) = (self.state_before(&case).await?, self.calls());
+        calls.run(&case.config, state.as_ref()).await?;
+        let proof = match &calls.change {
             Some(change) => rehearse::prove(self.client, change).await,
             None => None,
         };
@@ -190,11 +192,11 @@ impl<'a> Prober<'a> {
     }
 }
 
-fn progress(outcome: &Outcome) -> Option<(Phase, bool)> {
+fn progress(outcome: &TryOutcome) -> Option<(Phase, bool)> {
     match outcome {
-        Outcome::Void | Outcome::Undecided => None,
-        Outcome::Refused(phase, _) => Some((*phase, false)),
-        Outcome::ReachedOut(phase) | Outcome::Done(phase) | Outcome::Crashed(phase, _) => {
+        TryOutcome::Void | TryOutcome::Undecided => None,
+        TryOutcome::Refused(phase, _) => Some((*phase, false)),
+        TryOutcome::ReachedOut(phase) | TryOutcome::Done(phase) | TryOutcome::Crashed(phase, _) => {
             Some((*phase, true))
         }
     }

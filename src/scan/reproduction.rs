@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use serde_json::json;
 
-use super::attempt::Phase;
+use super::cli_calls::Phase;
 use super::draft::Route;
 use super::findings::Case;
 use super::hcl::{self, quoted};
@@ -24,7 +24,7 @@ use crate::{platform, proxy, rehearse};
 const LABEL: &str = "example";
 const STATE_FILE: &str = "terraform.tfstate";
 
-pub struct Finding {
+pub struct ConfirmedCrash {
     pub crash: Arc<Crash>,
     pub phase: Phase,
     pub target: Target,
@@ -51,7 +51,7 @@ pub fn block_of(target: &Target, config: &Value) -> String {
 
 impl Writer {
     /// Returns the report's file. The module is in a folder beside it, named by the fingerprint.
-    pub fn save(&self, finding: &Finding) -> anyhow::Result<PathBuf> {
+    pub fn save(&self, finding: &ConfirmedCrash) -> anyhow::Result<PathBuf> {
         let report = self.report(finding);
         let folder = self.folder.path().join(&report.fingerprint);
         let write = || {
@@ -73,8 +73,8 @@ impl Writer {
         })
     }
 
-    fn report(&self, finding: &Finding) -> Report {
-        let Finding { crash, target, case, .. } = finding;
+    fn report(&self, finding: &ConfirmedCrash) -> Report {
+        let ConfirmedCrash { crash, target, case, .. } = finding;
         let program = Program {
             name: self.provider.source.to_string(),
             version: self.provider.version.clone(),
@@ -127,8 +127,8 @@ impl Writer {
         report
     }
 
-    fn module(&self, finding: &Finding, fingerprint: &str) -> String {
-        let Finding { target, case, phase, .. } = finding;
+    fn module(&self, finding: &ConfirmedCrash, fingerprint: &str) -> String {
+        let ConfirmedCrash { target, case, phase, .. } = finding;
         let (source, name) = (&self.provider.source, self.local_name(finding));
         let command = match (phase, target.subject) {
             (Phase::Validate, _) => "validate",
@@ -168,13 +168,13 @@ impl Writer {
     }
 
     /// The CLI finds a resource's provider by the start of its type, as `google` for `google-beta`.
-    fn local_name<'a>(&'a self, finding: &'a Finding) -> &'a str {
+    fn local_name<'a>(&'a self, finding: &'a ConfirmedCrash) -> &'a str {
         let example = || finding.example.as_ref()?.split('"').nth(1);
         let type_name = Some(&*finding.target.name).filter(|it| !it.is_empty()).or_else(example);
         type_name.and_then(|it| it.split('_').next()).unwrap_or(&self.provider.source.type_name)
     }
 
-    fn state_file(&self, Finding { target, .. }: &Finding, state: &Value) -> String {
+    fn state_file(&self, ConfirmedCrash { target, .. }: &ConfirmedCrash, state: &Value) -> String {
         let instance =
             json!({ "schema_version": target.schema.version, "attributes": json::to_json(state) });
         let resource = json!({

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail};
 use futures_util::future::try_join_all;
 
-use super::attempt::{Outcome, Phase};
+use super::cli_calls::{Phase, TryOutcome};
 use super::coverage::{Coverage, Obstacle, summary};
 use super::explorer::{Explorer, Knowledge, ROUNDS};
 use super::findings::Findings;
 use super::learn::Constants;
-use super::prober::{Context, Halt, Prober};
+use super::prober::{Halt, Prober, Shared};
 use super::reproduction::{Writer, block_of};
 use super::sandbox::{Sandbox, unready};
 use super::settings::Setting;
@@ -184,7 +184,7 @@ impl Scanner {
             }
             return Ok(0);
         };
-        let mut context = Context {
+        let mut shared = Shared {
             constants: &self.constants,
             findings: Some(&self.findings),
             until: self.findings.until,
@@ -192,14 +192,14 @@ impl Scanner {
         let unconfigured = SealedClient::from_start(self.sandbox.pool.clone(), Vec::new());
         let (client, start) = match job.subject {
             Subject::Provider => {
-                context.until = Phase::Last;
+                shared.until = Phase::Last;
                 (&unconfigured, Some(&self.findings.writer.setup.config))
             }
             _ => (client, None),
         };
         let budget = (self.share / (1 + size(target.root()))).clamp(FEWEST_TRIES, MOST_TRIES);
         let (prober, started) =
-            (Prober::new(client, &target, context, budget), std::time::Instant::now());
+            (Prober::new(client, &target, shared, budget), std::time::Instant::now());
         let mut explorer = Explorer { prober, known: &mut job.known, start, seed: self.seed };
         let halt = explorer.explore(round).await.err();
         let tries = budget - explorer.prober.tries_left;
@@ -215,15 +215,15 @@ impl Scanner {
         coverage.tries += tries;
         if job.rounds_done == 0 && job.subject != Subject::Provider {
             let unfinished = if matches!(halt, Some(Halt::OutOfTries)) {
-                Outcome::Void
+                TryOutcome::Void
             } else {
-                Outcome::Undecided
+                TryOutcome::Undecided
             };
             coverage.note(label.clone(), job.known.base.as_ref().unwrap_or(&unfinished));
             if let Some(config) = job
                 .known
                 .example()
-                .filter(|_| job.known.base.iter().any(|it| !matches!(it, Outcome::Crashed(..))))
+                .filter(|_| job.known.base.iter().any(|it| !matches!(it, TryOutcome::Crashed(..))))
             {
                 self.findings.example.borrow_mut().get_or_insert_with(|| block_of(&target, config));
             }

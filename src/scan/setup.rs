@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use super::attempt::{Outcome, Phase};
+use super::cli_calls::{Phase, TryOutcome};
 use super::coverage::summary;
 use super::draft::{self, Route};
 use super::hcl;
 use super::learn::{Constants, Lessons, Pin};
-use super::prober::{Context, Halt, Prober};
+use super::prober::{Halt, Prober, Shared};
 use super::sandbox::{self, NOWHERE};
 use super::settings::Setting;
 use super::target::Target;
@@ -90,18 +90,20 @@ impl Setup {
             secrets: Vec::new(),
         };
         for (config, secrets) in tries {
-            let context = Context { constants, findings: None, until: Phase::Validate };
-            let mut prober = Prober::new(&unconfigured, &target, context, MOST_TRIES);
-            let (config, failure) =
-                match prober.settle(config, Pin::Each(&fixed), &mut lessons).await {
-                    Ok((config, Outcome::Done(_) | Outcome::ReachedOut(_))) => (config, None),
-                    Ok((config, Outcome::Refused(_, errors))) => (config, Some(summary(&errors))),
-                    Err(Halt::Unready(why)) => return Err(sandbox::unready(why)),
-                    _ => (
-                        setup.config,
-                        Some("it crashed or hung while it validated its settings".into()),
-                    ),
-                };
+            let shared = Shared { constants, findings: None, until: Phase::Validate };
+            let mut prober = Prober::new(&unconfigured, &target, shared, MOST_TRIES);
+            let (config, failure) = match prober
+                .settle(config, Pin::Each(&fixed), &mut lessons)
+                .await
+            {
+                Ok((config, TryOutcome::Done(_) | TryOutcome::ReachedOut(_))) => (config, None),
+                Ok((config, TryOutcome::Refused(_, errors))) => (config, Some(summary(&errors))),
+                Err(Halt::Unready(why)) => return Err(sandbox::unready(why)),
+                _ => (
+                    setup.config,
+                    Some("it crashed or hung while it validated its settings".into()),
+                ),
+            };
             setup = Self { config, failure, secrets, ..setup };
             tracing::debug!(setup.failure, "trying {:?}", draft::set_routes(root, &setup.config));
             let Some(call) = setup.configure_call() else { continue };

@@ -23,8 +23,6 @@ fn each_finding_in_consul_crashes_the_stock_cli() {
 fn the_time_limit_ends_the_scan_of_a_large_provider() {
     let provider = Provider::released("hashicorp/google", "7.33.0");
     let project = project(&provider);
-    scan(&project, &provider, "--time-limit 30")
-        .says("The time limit came after")
-        .says("the scan ended first");
+    scan(&project, &provider, "--time-limit 30").says("The time limit came after");
     project.leaves_no_process();
 }

@@ -75,6 +75,7 @@ fn junit_fits_its_schema() {
 fn the_action_and_the_workflow_pass_actionlint() {
     let scratch = Scratch::with("action.yml", repository_file("action.yml"));
     scratch.write(".github/workflows/recipe.yml", recipes()[0].replace(ACTION, "./"));
+    scratch.write(".github/workflows/scan.yml", &crate::blocks("docs/guides/scan.md", "yaml")[0]);
     // actionlint reads an action's metadata only, so its steps are also given as a workflow.
     let mut action = yaml(&repository_file("action.yml"));
     for input in action["inputs"].as_object_mut().unwrap().values_mut() {

@@ -22,7 +22,7 @@ pub enum Phase {
 }
 
 #[derive(Clone)]
-pub enum Outcome {
+pub enum TryOutcome {
     /// The CLI would refuse it, or would make no such change.
     Void,
     Refused(Phase, Vec<Diagnostic>),
@@ -35,7 +35,7 @@ pub enum Outcome {
     Undecided,
 }
 
-impl Outcome {
+impl TryOutcome {
     pub fn is_valid(&self) -> bool {
         !matches!(self, Self::Void | Self::Refused(Phase::Validate, _) | Self::Undecided)
     }
@@ -46,7 +46,7 @@ impl Outcome {
     }
 }
 
-pub struct Attempt<'a> {
+pub struct CliCalls<'a> {
     client: &'a SealedClient,
     target: &'a Target,
     tolerated: Wear,
@@ -57,12 +57,12 @@ pub struct Attempt<'a> {
     pub planned: Option<Value>,
 }
 
-enum End {
-    Outcome(Outcome),
+enum EarlyEnd {
+    TryOutcome(TryOutcome),
     Unready(Unready),
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> CliCalls<'a> {
     pub fn new(
         client: &'a SealedClient,
         target: &'a Target,
@@ -73,18 +73,22 @@ impl<'a> Attempt<'a> {
     }
 
     /// With a `state` as it is stored, this is an update that no refresh precedes.
-    pub async fn run(&mut self, config: &Value, state: Option<&Value>) -> Result<Outcome, Unready> {
+    pub async fn run(
+        &mut self,
+        config: &Value,
+        state: Option<&Value>,
+    ) -> Result<TryOutcome, Unready> {
         match self.calls(config, state).await {
-            Ok(()) => Ok(Outcome::Done(self.until)),
-            Err(End::Outcome(outcome)) => Ok(outcome),
-            Err(End::Unready(why)) => Err(why),
+            Ok(()) => Ok(TryOutcome::Done(self.until)),
+            Err(EarlyEnd::TryOutcome(outcome)) => Ok(outcome),
+            Err(EarlyEnd::Unready(why)) => Err(why),
         }
     }
 
-    async fn calls(&mut self, config: &Value, state: Option<&Value>) -> Result<(), End> {
+    async fn calls(&mut self, config: &Value, state: Option<&Value>) -> Result<(), EarlyEnd> {
         let target = self.target;
         if !draft::can_be_written(target.root(), config) {
-            return Err(End::Outcome(Outcome::Void));
+            return Err(EarlyEnd::TryOutcome(TryOutcome::Void));
         }
         let (validate, last) = match target.subject {
             Subject::Provider => (Rpc::ValidateProviderConfig, Rpc::ConfigureProvider),
@@ -101,8 +105,8 @@ impl<'a> Attempt<'a> {
     }
 
     /// Returns the call that applies the plan.
-    async fn plan(&mut self, config: &Value, state: Option<&Value>) -> Result<Call, End> {
-        let (target, void) = (self.target, || End::Outcome(Outcome::Void));
+    async fn plan(&mut self, config: &Value, state: Option<&Value>) -> Result<Call, EarlyEnd> {
+        let (target, void) = (self.target, || EarlyEnd::TryOutcome(TryOutcome::Void));
         let prior = match state {
             Some(state) => self.upgraded(state).await?,
             None => Value::Null,
@@ -118,27 +122,27 @@ impl<'a> Attempt<'a> {
     }
 
     /// The CLI has the provider read every stored state. What that call trips over was made up here.
-    async fn upgraded(&mut self, state: &Value) -> Result<Value, End> {
-        let (schema, void) = (&self.target.schema, || End::Outcome(Outcome::Void));
+    async fn upgraded(&mut self, state: &Value) -> Result<Value, EarlyEnd> {
+        let (schema, void) = (&self.target.schema, || EarlyEnd::TryOutcome(TryOutcome::Void));
         let stored = json::to_json(state).ok_or_else(void)?.to_string();
         let mut call = self.target.call(Rpc::UpgradeResourceState, &[]);
         call.message = call.message.append_varint(STORED_VERSION, schema.version.cast_unsigned());
         call.set_field(Slot::RawState, Message::default().append(STORED_JSON, stored));
         match self.send(Phase::Plan, &call).await {
             Ok(reply) => reply.value(Slot::State, &schema.ty).and_then(Result::ok).ok_or_else(void),
-            Err(End::Outcome(_)) => Err(void()),
+            Err(EarlyEnd::TryOutcome(_)) => Err(void()),
             Err(unready) => Err(unready),
         }
     }
 
-    async fn send(&self, phase: Phase, call: &Call) -> Result<Reply, End> {
-        let tried = self.client.try_call(call, self.tolerated).await.map_err(End::Unready)?;
-        Err(End::Outcome(match tried.trial {
+    async fn send(&self, phase: Phase, call: &Call) -> Result<Reply, EarlyEnd> {
+        let tried = self.client.try_call(call, self.tolerated).await.map_err(EarlyEnd::Unready)?;
+        Err(EarlyEnd::TryOutcome(match tried.trial {
             Trial::Answered(reply) if !reply.is_error() => return Ok(reply),
-            Trial::Answered(reply) => Outcome::Refused(phase, reply.errors()),
-            Trial::ReachedOut | Trial::Rested => Outcome::ReachedOut(phase),
-            Trial::Crashed(crash) => Outcome::Crashed(phase, crash),
-            Trial::Undecided => Outcome::Undecided,
+            Trial::Answered(reply) => TryOutcome::Refused(phase, reply.errors()),
+            Trial::ReachedOut | Trial::Rested => TryOutcome::ReachedOut(phase),
+            Trial::Crashed(crash) => TryOutcome::Crashed(phase, crash),
+            Trial::Undecided => TryOutcome::Undecided,
         }))
     }
 }
