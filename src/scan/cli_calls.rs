@@ -40,6 +40,10 @@ impl TryOutcome {
         !matches!(self, Self::Void | Self::Refused(Phase::Validate, _) | Self::Undecided)
     }
 
+    pub fn is_past_plan(&self) -> bool {
+        self.may_succeed() || matches!(self, Self::Refused(Phase::Last, _))
+    }
+
     /// Whether the change could have been made, with a real API.
     pub fn may_succeed(&self) -> bool {
         matches!(self, Self::ReachedOut(Phase::Last) | Self::Done(Phase::Last))

@@ -1,9 +1,10 @@
 //! Searches a provider for crashes, with requests that a user could cause, in sealed processes.
 //!
-//! For each type, the `explorer` finds a configuration that the provider takes, and then tries the
+//! For each type, it finds a `baseline` that the provider takes, into which the `explorer` puts the
 //! `shapes` that real modules produce. A crash is shrunk, confirmed, and saved with a module that
 //! shows it. Nothing here knows a provider by name.
 
+mod baseline;
 mod cli_calls;
 mod coverage;
 mod draft;

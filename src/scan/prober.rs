@@ -18,13 +18,15 @@ use crate::value::{Name, Value};
 const MOST_REPAIRS: usize = 30;
 /// Of those that follow an error of the plan or the apply, whose words say less.
 const MOST_LATE_REPAIRS: usize = 8;
-/// Of the tries that hang or end the process, each of which costs a start.
-const MOST_MISHAPS: usize = 4;
+/// Of the tries in one round that hang.
+const MOST_HANGS: usize = 3;
+/// A try that ends the process costs a start, and so counts as this many.
+const COST_OF_A_DEATH: usize = 20;
 
 /// Why a type gets no more tries for now.
 pub enum Halt {
     OutOfTries,
-    TooManyMishaps,
+    TooManyHangs,
     Unready(Unready),
 }
 
@@ -48,7 +50,9 @@ pub struct Prober<'a> {
     pub target: &'a Target,
     pub shared: Shared<'a>,
     pub tries_left: usize,
-    mishaps: usize,
+    hangs: usize,
+    /// Every create fails for want of something that a scan cannot give, so that is no obstacle to an update.
+    pub are_creates_refused: bool,
     /// By configuration, the plan of a create that may succeed.
     plans: HashMap<Value, Option<Value>>,
 }
@@ -60,7 +64,15 @@ impl<'a> Prober<'a> {
         shared: Shared<'a>,
         tries: usize,
     ) -> Self {
-        Self { client, target, shared, tries_left: tries, mishaps: 0, plans: HashMap::new() }
+        Self {
+            client,
+            target,
+            shared,
+            tries_left: tries,
+            hangs: 0,
+            are_creates_refused: false,
+            plans: HashMap::new(),
+        }
     }
 
     /// The configuration that gets furthest, with repairs, and how far.
@@ -111,13 +123,12 @@ impl<'a> Prober<'a> {
         {
             findings.confirm_and_save(claim, self.target, shrunk, place).await?;
         }
-        self.mishaps += match &outcome {
-            TryOutcome::Crashed(_, crash) => {
-                usize::from(!matches!(crash.kind, CrashKind::Contained))
-            }
-            outcome => usize::from(matches!(outcome, TryOutcome::Undecided)),
-        };
-        if self.mishaps > MOST_MISHAPS { Err(Halt::TooManyMishaps) } else { Ok(outcome) }
+        if matches!(&outcome, TryOutcome::Crashed(_, it) if !matches!(it.kind, CrashKind::Contained))
+        {
+            self.tries_left = self.tries_left.saturating_sub(COST_OF_A_DEATH);
+        }
+        self.hangs += usize::from(matches!(outcome, TryOutcome::Undecided));
+        if self.hangs > MOST_HANGS { Err(Halt::TooManyHangs) } else { Ok(outcome) }
     }
 
     fn calls(&self) -> CliCalls<'a> {
@@ -140,7 +151,9 @@ impl<'a> Prober<'a> {
         let Some(earlier) = &case.earlier else { return Ok(None) };
         if !self.plans.contains_key(earlier) {
             let mut calls = self.calls();
-            let may_succeed = calls.run(earlier, None).await?.may_succeed();
+            let outcome = calls.run(earlier, None).await?;
+            let may_succeed =
+                outcome.may_succeed() || self.are_creates_refused && outcome.is_past_plan();
             self.plans.insert(earlier.clone(), calls.planned.filter(|_| may_succeed));
         }
         Ok(self.plans[earlier].clone())

@@ -3,13 +3,15 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{anyhow, bail};
 use futures_util::future::try_join_all;
 
+use super::baseline::{Baselines, Knowledge};
 use super::cli_calls::{Phase, TryOutcome};
 use super::coverage::{Coverage, Obstacle, summary};
-use super::explorer::{Explorer, Knowledge, ROUNDS};
+use super::explorer::{Explorer, ROUNDS};
 use super::findings::Findings;
 use super::learn::Constants;
 use super::prober::{Halt, Prober, Shared};
@@ -198,11 +200,13 @@ impl Scanner {
             _ => (client, None),
         };
         let budget = (self.share / (1 + size(target.root()))).clamp(FEWEST_TRIES, MOST_TRIES);
-        let (prober, started) =
-            (Prober::new(client, &target, shared, budget), std::time::Instant::now());
-        let mut explorer = Explorer { prober, known: &mut job.known, start, seed: self.seed };
+        let (mut prober, started) = (Prober::new(client, &target, shared, budget), Instant::now());
+        prober.are_creates_refused =
+            matches!(job.known.base, Some(TryOutcome::Refused(Phase::Last, _)));
+        let mut explorer =
+            Explorer { valid: Baselines { prober, known: &mut job.known }, start, seed: self.seed };
         let halt = explorer.explore(round).await.err();
-        let tries = budget - explorer.prober.tries_left;
+        let tries = budget - explorer.valid.prober.tries_left;
         tracing::debug!(
             label,
             round = job.rounds_done,
@@ -230,7 +234,7 @@ impl Scanner {
         }
         job.rounds_done = match halt {
             Some(Halt::Unready(why)) => return Err(why),
-            Some(Halt::TooManyMishaps) => ROUNDS.len(),
+            Some(Halt::TooManyHangs) => ROUNDS.len(),
             _ if job.known.example().is_none() => ROUNDS.len(),
             _ => job.rounds_done + 1,
         };

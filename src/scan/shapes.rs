@@ -18,26 +18,32 @@ pub fn rank(seed: u64, thing: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// Every field that can be set, the shallowest first. A block that recurs under a block of the same
-/// name, as in a recursive schema, is entered once: the same code handles it each time.
-pub fn places(root: &Block, seed: u64) -> Vec<Route> {
+/// Every field that can be set, the shallowest first.
+///
+/// A block may have been seen before, under a block of the same name. If it is inside itself, the same
+/// code handles it each time, and it is left out. Otherwise it comes last.
+pub fn places(root: &Block, seed: u64) -> Vec<(Route, &Field)> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    let mut pending = VecDeque::from([(Route::new(), root)]);
-    while let Some((outer, block)) = pending.pop_front() {
+    let mut pending = VecDeque::from([(Route::new(), root, false)]);
+    while let Some((outer, block, is_in_repeat)) = pending.pop_front() {
         for (name, field) in draft::settable(block).filter(|(_, it)| !it.write_only) {
-            let route = draft::join(&outer, name);
+            let (route, mut is_repeat) = (draft::join(&outer, name), is_in_repeat);
             if let Some(Nested { block: inner, .. }) = &field.nested {
-                if !seen.insert((outer.last().cloned(), name, Vec::from_iter(inner.fields.keys())))
-                {
+                is_repeat |= !seen.insert((
+                    outer.last().cloned(),
+                    name,
+                    Vec::from_iter(inner.fields.keys()),
+                ));
+                if is_repeat && HashSet::<&Name>::from_iter(&route).len() < route.len() {
                     continue;
                 }
-                pending.push_back((route.clone(), inner));
+                pending.push_back((route.clone(), inner, is_repeat));
             }
-            found.push(route);
+            found.push((is_repeat, route, field));
         }
     }
-    found.sort_by_cached_key(|route| (route.len(), rank(seed, route)));
-    found
+    found.sort_by_cached_key(|(is_repeat, route, _)| (*is_repeat, route.len(), rank(seed, route)));
+    found.into_iter().map(|(_, route, field)| (route, field)).collect()
 }
 
 /// The ways to write a block that holds nothing, the plainest first. If a provider asks for one of
@@ -64,10 +70,24 @@ pub fn empty_members(block: &Block) -> Vec<Value> {
     [vec![least], others].concat()
 }
 
-/// A list or a set whose one element is empty, if the field can be that.
-pub fn with_empty_element(field: &Field) -> Option<Value> {
-    let (Type::List(element) | Type::Set(element)) = &field.ty else { return None };
-    Some(draft::collection(&field.ty, vec![empty(element)?]))
+/// The ways to give the field one block or element that is empty, the plainest first.
+pub fn with_one_empty(field: &Field) -> Vec<Value> {
+    let members = match (&field.nested, &field.ty) {
+        (Some(nested), _) => empty_members(&nested.block),
+        (None, Type::List(element) | Type::Set(element)) => Vec::from_iter(empty(element)),
+        _ => Vec::new(),
+    };
+    members.into_iter().map(|member| draft::collection(&field.ty, vec![member])).collect()
+}
+
+/// What a variable's default often is, in the place of null.
+pub fn zero(ty: &Type) -> Option<Value> {
+    match ty {
+        Type::String => Some("".into()),
+        Type::Bool => Some(Value::Bool(false)),
+        Type::Number => Some(0.into()),
+        _ => None,
+    }
 }
 
 fn empty(ty: &Type) -> Option<Value> {
@@ -142,7 +162,7 @@ mod tests {
     #[test]
     fn a_recursive_schema_has_few_places_and_the_seed_gives_their_order() {
         let root = statement(8);
-        assert_eq!(places(&root, 1).len(), 25);
+        assert_eq!(places(&root, 1).len(), 37);
         assert_eq!(places(&root, 1), places(&root, 1));
         assert_ne!(places(&root, 1), places(&root, 2));
     }
