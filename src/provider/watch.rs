@@ -207,7 +207,7 @@ impl Watcher {
     fn settle(&mut self, death: Option<Crash>) {
         let last = self.process.containment.as_ref().map(Containment::last_moment);
         let last = last.unwrap_or_default();
-        if !death.as_ref().is_some_and(Crash::may_have_woken_a_handler) {
+        if !death.as_ref().is_some_and(|it| last.had_stray_panic || it.may_have_woken_a_handler()) {
             self.release_replies();
         }
         let contained = |trace| Crash { trace, kind: CrashKind::Contained, calls: Vec::new() };

@@ -53,6 +53,8 @@ pub struct LastMoment {
     pub handlers: Vec<Handler>,
     /// The stream of the call on whose goroutine it ended, or which started that goroutine.
     pub culprit: Option<u32>,
+    /// A panic outside any handler was under way, whatever ended the child in the end.
+    pub had_stray_panic: bool,
 }
 
 /// What a handler is doing at one moment.

@@ -97,3 +97,15 @@ fn a_recovered_panic_is_no_crash() {
     project.guarded("apply -auto-approve").passed().never_says("crash");
     assert!(project.reports().is_empty());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_reply_that_a_panic_has_shaped_is_no_success_when_something_else_ends_the_process() {
+    for (cli, provider) in support::pairs() {
+        for end in ["exit", "terminate", "kill"] {
+            let project = Project::new(cli.clone(), provider.clone(), &object("a", ""));
+            project.api.fault("created", &format!("cut_short:{end}"));
+            project.guarded("apply -auto-approve").failed().never_says("Creation complete");
+        }
+    }
+}

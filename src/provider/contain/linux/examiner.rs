@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -72,11 +73,13 @@ impl Examiner {
 
     pub fn last_moment(&self) -> LastMoment {
         let handlers = std::mem::take(&mut *self.last_handlers.lock()).into_values().collect();
-        LastMoment { handlers, culprit: self.culprit.get().copied().flatten() }
+        let had_stray_panic = self.runtime.had_stray_panic.load(Ordering::Relaxed);
+        LastMoment { handlers, culprit: self.culprit.get().copied().flatten(), had_stray_panic }
     }
 
     /// Adds to the last moment. A create that has since returned to its SDK stays as it was read.
     pub fn read_handlers(&self, question: Option<Question>) {
+        let _ = self.runtime.panics();
         let look = |view: &View| {
             let goroutines = view.goroutines()?;
             if question.is_some_and(|question| question.hook != Hook::Signal) {

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -47,6 +48,8 @@ pub struct Runtime {
     pub passes_in_registers: bool,
     /// The goroutines that tfbrace has put to sleep for ever.
     pub parked: Mutex<HashSet<u64>>,
+    /// At the last look, a goroutine that is no handler was in a panic that nothing had recovered.
+    pub had_stray_panic: AtomicBool,
     panic_count: u64,
     list: u64,
     handler_entries: Vec<u64>,
@@ -78,6 +81,7 @@ impl Runtime {
             stub: loaded(addresses.room.address),
             passes_in_registers: addresses.passes_in_registers,
             parked: Mutex::default(),
+            had_stray_panic: false.into(),
             panic_count: loaded(addresses.panic_count),
             list,
             handler_entries: addresses.handler_entries.iter().copied().map(loaded).collect(),
@@ -104,7 +108,10 @@ impl Runtime {
     /// when one panic or `Goexit` cuts another short.
     pub fn unwinding(&self) -> Unwinding {
         match self.memory.u32(self.panic_count) {
-            Ok(0) => Unwinding::Panics(Vec::new()),
+            Ok(0) => {
+                self.had_stray_panic.store(false, Ordering::Relaxed);
+                Unwinding::Panics(Vec::new())
+            }
             Ok(count) if count < DYING / 2 => {
                 self.panics().map_or(Unwinding::Unsettled, Unwinding::Panics)
             }
@@ -112,9 +119,12 @@ impl Runtime {
         }
     }
 
-    fn panics(&self) -> io::Result<Vec<Panic>> {
+    pub fn panics(&self) -> io::Result<Vec<Panic>> {
         let goroutines = self.goroutines()?.into_iter();
-        goroutines.filter_map(|goroutine| self.panic_of(goroutine).transpose()).collect()
+        let panics = goroutines.filter_map(|goroutine| self.panic_of(goroutine).transpose());
+        let panics: Vec<_> = panics.collect::<io::Result<_>>()?;
+        self.had_stray_panic.store(panics.iter().any(|it| !it.recovered), Ordering::Relaxed);
+        Ok(panics)
     }
 
     fn panic_of(&self, goroutine: u64) -> io::Result<Option<Panic>> {
