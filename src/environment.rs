@@ -80,6 +80,21 @@ impl Environment {
 
 impl<N: Into<OsString>, V: Into<OsString>> FromIterator<(N, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let mut env = Self::default();
+        pairs.into_iter().for_each(|(name, value)| env.set(name, value));
+        env
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_ignore_case_on_windows_only() {
+        let env = Environment::from_iter([("Path", "a"), ("PATH", "b")]);
+        let names = Vec::from_iter(env.iter().map(|(name, _)| name));
+        assert_eq!(names, if cfg!(windows) { &["Path"][..] } else { &["PATH", "Path"] });
+        assert_eq!(env.text("path"), cfg!(windows).then_some("b"));
     }
 }

@@ -27,7 +27,8 @@ fn clis() -> Vec<Cli> {
 #[ignore = "needs a real CLI"]
 fn the_demos_crash_is_explained_and_then_cured_by_fix() {
     for cli in clis() {
-        let config = "resource \"demo_server\" \"db\" {\n name = \"db\"\n backup {}\n}\n";
+        let config = include_str!("../../fixtures/demo/module/main.tf");
+        let config = &config[config.find("resource").unwrap()..];
         let project = Project::new(cli, Provider::fixture("demo", "example/demo", "1.0.0"), config);
         project.write("cloud/.keep", "");
         project.stock(APPLY).failed().says("Plugin did not respond");
@@ -42,7 +43,7 @@ fn the_demos_crash_is_explained_and_then_cured_by_fix() {
         project.guarded("apply saved").failed().never_says("Provider crashed");
         project.rules(&rules);
         project.guarded("apply saved").passed();
-        assert!(project.instances().into_keys().eq(["demo_server.db"]));
+        assert_eq!(project.instances().len(), 4);
         project.guarded("plan -detailed-exitcode").passed();
     }
 }

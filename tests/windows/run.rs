@@ -11,7 +11,7 @@ fn a_crash_is_explained_and_reported_and_a_new_process_serves_the_next_call() {
     let project = with_client("create:a,create:b");
     project.api.fault("create:a", "nil_dereference");
     let told = project.guarded("apply").passed().says_times(1, "Provider crashed while creating");
-    told.says("nil pointer dereference").never_says("unguarded");
+    told.says("nil pointer dereference").says("saved in .tfbrace/crashes/").never_says("unguarded");
     assert_eq!(project.api.writes(), ["POST /faulty_object/b"]);
     assert_ne!(project.api.calls("create:a")[0].pid, project.api.calls("create:b")[0].pid);
 

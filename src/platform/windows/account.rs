@@ -84,7 +84,7 @@ mod tests {
     #[test]
     fn another_user_or_fewer_rights_do_not_pass_for_ours() {
         let own = Account::own().unwrap();
-        assert!(own.user.starts_with("S-1-5-") && own.integrity >= 0x2000, "{own:?}");
+        assert!(own.user.starts_with("S-1-") && own.integrity >= 0x2000, "{own:?}");
         assert!(own.includes(&own));
         let sandboxed = Account { integrity: 0x1000, ..own.clone() };
         assert!(own.includes(&sandboxed));

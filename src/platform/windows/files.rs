@@ -69,7 +69,9 @@ pub fn new_private_file(folder: &Path) -> io::Result<NamedTempFile> {
 
 /// An empty file in the same folder, which admits whom the old one does.
 pub fn new_file_like(old: &Path) -> io::Result<NamedTempFile> {
-    new_file(old.parent().unwrap_or(old), &AccessList::of(old)?)
+    // Some shared folders have no access lists to show.
+    let access = AccessList::of(old).or_else(|_| AccessList::private())?;
+    new_file(old.parent().unwrap_or(old), &access)
 }
 
 fn new_file(folder: &Path, access: &AccessList) -> io::Result<NamedTempFile> {

@@ -159,8 +159,10 @@ impl Filing {
     }
 
     fn save(&self, report: &Report) -> (Option<PathBuf>, String) {
-        let shown =
-            |path: &Path| path.strip_prefix(&self.dir).unwrap_or(path).display().to_string();
+        let shown = |path: &Path| {
+            let path = path.strip_prefix(&self.dir).unwrap_or(path);
+            path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        };
         match self.folder.save(report) {
             Ok(file) => (Some(file.clone()), format!("saved in {}", shown(&file))),
             Err(error) => {
