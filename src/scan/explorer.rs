@@ -1,6 +1,7 @@
 //! The rounds of a scan: which shapes each puts into a type's valid configurations.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use super::baseline::Baselines;
 use super::cli_calls::TryOutcome;
@@ -16,22 +17,22 @@ const MOST_JSON_KEYS: usize = 10;
 /// An attribute with one of these in its name may hold JSON, even if nothing checks that.
 const DOCUMENTS: [&str; 6] = ["document", "definition", "payload", "manifest", "body", "schema"];
 
-/// Every type gets one round before any gets the next, and the early ones find the most.
+/// The early ones find the most.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Round {
     /// The smallest configuration that the provider takes.
     Base,
     /// Each block with as little as possible in it, or nothing, and `""` in each list.
     Empty,
+    Update,
     /// Nulls, empty collections, and each block with all its attributes.
     Null,
-    Update,
     /// Each attribute alone and with each of its values, and the empty shapes beside all of them.
     Variety,
 }
 
 pub const ROUNDS: [Round; 5] =
-    [Round::Base, Round::Empty, Round::Null, Round::Update, Round::Variety];
+    [Round::Base, Round::Empty, Round::Update, Round::Null, Round::Variety];
 
 /// One field, and the smallest valid configuration that has the block around it.
 #[derive(Clone, Copy)]
@@ -49,15 +50,26 @@ pub struct Explorer<'a> {
 }
 
 impl Explorer<'_> {
-    pub async fn explore(&mut self, round: Round) -> Result<(), Halt> {
+    /// Goes on after the places that are `done`. Returns how many are, if it has paused at `until`.
+    pub async fn explore(
+        &mut self,
+        round: Round,
+        done: usize,
+        until: Instant,
+    ) -> Result<Option<usize>, Halt> {
         match round {
-            Round::Base => return self.valid.find_base(self.start).await,
+            Round::Base => return self.valid.find_base(self.start).await.map(|()| None),
             Round::Null => drop(self.valid.full(&[]).await?),
-            Round::Update if !self.is_updatable() => return Ok(()),
+            Round::Update if !self.is_updatable() => return Ok(None),
             _ => {}
         }
         let root = self.valid.root();
-        for (route, field) in shapes::places(root, self.seed) {
+        for (index, (route, field)) in
+            shapes::places(root, self.seed).into_iter().enumerate().skip(done)
+        {
+            if index > done && Instant::now() > until {
+                return Ok(Some(index));
+            }
             let Some(around) = self.valid.least(&route[..route.len() - 1]).await? else { continue };
             let place = Place { around: &around, route: &route, field };
             match round {
@@ -68,7 +80,7 @@ impl Explorer<'_> {
                 Round::Variety => self.try_variety(place).await?,
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn is_updatable(&self) -> bool {
@@ -173,6 +185,14 @@ impl Explorer<'_> {
             None => around.clone(),
             Some(_) => draft::without(root, &with, route),
         };
+        let removal = self.update(&with, &without, route).await?;
+        // Any change to it replaces the resource.
+        if matches!(removal, TryOutcome::Void)
+            && !draft::is_required(field)
+            && matches!(self.update(&without, &with, route).await?, TryOutcome::Void)
+        {
+            return Ok(());
+        }
         let emptied = self.emptied(place).await?;
         let second = draft::varied(&first, 1).filter(|_| shapes::holds_several(field));
         let holding = |members: &[&Value]| {
@@ -183,23 +203,33 @@ impl Explorer<'_> {
             .as_ref()
             .map(|it| [holding(&[&first, it]), holding(&[it, &first]), holding(&[it])]);
 
-        let mut steps = vec![(&without, &with), (&with, &without)];
+        let (is_block, mut steps) = (field.nested.is_some(), vec![(&without, &with)]);
         if let Some(emptied) = &emptied {
-            steps.extend([
-                (&with, emptied),
-                (&without, emptied),
-                (emptied, &with),
-                (emptied, &without),
-            ]);
+            steps.push((&with, emptied));
+            steps.extend(
+                [(&without, emptied), (emptied, &with), (emptied, &without)]
+                    .into_iter()
+                    .filter(|_| is_block),
+            );
         }
         if let Some([both, swapped, last]) = &longer {
-            steps.extend([(both, swapped), (&with, both), (both, last)]);
+            steps.push((both, swapped));
+            steps.extend([(&with, both), (both, last)].into_iter().filter(|_| is_block));
         }
-        for (earlier, config) in steps.into_iter().filter(|(earlier, config)| earlier != config) {
-            let case = Case { config: config.clone(), earlier: Some(earlier.clone()) };
-            self.valid.prober.probe(&case, route).await?;
+        for (earlier, config) in steps {
+            self.update(earlier, config, route).await?;
         }
         Ok(())
+    }
+
+    async fn update(
+        &mut self,
+        earlier: &Value,
+        config: &Value,
+        route: &[Name],
+    ) -> Result<TryOutcome, Halt> {
+        let case = Case { config: config.clone(), earlier: Some(earlier.clone()) };
+        self.valid.prober.probe(&case, route).await
     }
 
     async fn try_variety(&mut self, place: Place<'_>) -> Result<(), Halt> {

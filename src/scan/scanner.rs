@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, bail};
 use futures_util::future::try_join_all;
@@ -34,6 +34,9 @@ const ROUND_BUDGET: usize = 50_000_000;
 const SHARES: (usize, usize) = (250_000, 4_000_000);
 const FEWEST_TRIES: usize = 10;
 const MOST_TRIES: usize = 2000;
+/// After this long a type goes to the back of the queue, and later goes on where it paused. So the
+/// few that are slow cannot keep the others from their next round.
+const TURN: Duration = Duration::from_secs(3);
 /// Calls that were given up leave goroutines behind, so a process is replaced after so many tries.
 const TRIES_PER_PROCESS: usize = 4000;
 
@@ -74,6 +77,9 @@ struct Job {
     name: String,
     known: Knowledge,
     rounds_done: usize,
+    /// In the round that it has paused in.
+    places_done: usize,
+    tries: usize,
 }
 
 impl Scanner {
@@ -163,7 +169,7 @@ impl Scanner {
         loop {
             let Some(mut job) = self.queue.borrow_mut().pop_front() else { return Ok(()) };
             let before = job.rounds_done;
-            tries += self.take_round(&mut job, client).await.map_err(unready)?;
+            tries += self.take_turn(&mut job, client).await.map_err(unready)?;
             self.findings.failure.take().map_or(Ok(()), Err)?;
             self.progress.borrow_mut().rounds_done += job.rounds_done - before;
             if job.rounds_done < ROUNDS.len() {
@@ -177,7 +183,7 @@ impl Scanner {
     }
 
     /// Returns how many tries it took.
-    async fn take_round(&self, job: &mut Job, client: &SealedClient) -> Result<usize, Unready> {
+    async fn take_turn(&self, job: &mut Job, client: &SealedClient) -> Result<usize, Unready> {
         let (label, round) = (label(job.subject, &job.name), ROUNDS[job.rounds_done]);
         let Some(target) = Target::new(&self.schemas, job.subject, &job.name, self.version) else {
             job.rounds_done = ROUNDS.len();
@@ -199,13 +205,18 @@ impl Scanner {
             }
             _ => (client, None),
         };
-        let budget = (self.share / (1 + size(target.root()))).clamp(FEWEST_TRIES, MOST_TRIES);
+        let budget = (self.share / (1 + size(target.root())))
+            .clamp(FEWEST_TRIES, MOST_TRIES)
+            .saturating_sub(job.tries);
         let (mut prober, started) = (Prober::new(client, &target, shared, budget), Instant::now());
         prober.are_creates_refused =
             matches!(job.known.base, Some(TryOutcome::Refused(Phase::Last, _)));
         let mut explorer =
             Explorer { valid: Baselines { prober, known: &mut job.known }, start, seed: self.seed };
-        let halt = explorer.explore(round).await.err();
+        let (paused, halt) = match explorer.explore(round, job.places_done, started + TURN).await {
+            Ok(paused) => (paused, None),
+            Err(halt) => (None, Some(halt)),
+        };
         let tries = budget - explorer.valid.prober.tries_left;
         tracing::debug!(
             label,
@@ -232,11 +243,12 @@ impl Scanner {
                 self.findings.example.borrow_mut().get_or_insert_with(|| block_of(&target, config));
             }
         }
+        (job.places_done, job.tries) = paused.map_or((0, 0), |done| (done, job.tries + tries));
         job.rounds_done = match halt {
             Some(Halt::Unready(why)) => return Err(why),
             Some(Halt::TooManyHangs) => ROUNDS.len(),
             _ if job.known.example().is_none() => ROUNDS.len(),
-            _ => job.rounds_done + 1,
+            _ => job.rounds_done + usize::from(paused.is_none()),
         };
         coverage.cut_short.extend(halt.map(|_| label));
         Ok(tries)
@@ -269,6 +281,8 @@ fn jobs(schemas: &Schemas, patterns: &[String], seed: u64) -> anyhow::Result<Vec
         name: name.into(),
         known: Knowledge::default(),
         rounds_done: 0,
+        places_done: 0,
+        tries: 0,
     };
     Ok(types.into_iter().map(job).collect())
 }
