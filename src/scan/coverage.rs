@@ -65,7 +65,6 @@ impl Coverage {
             TryOutcome::Undecided => Some(Obstacle::Hangs),
         };
         let errors = if let TryOutcome::Refused(_, errors) = outcome { &errors[..] } else { &[] };
-        tracing::debug!(label, "base: {}", summary(errors));
         self.types.insert(label, obstacle.map(|it| (it, summary(errors))));
     }
 

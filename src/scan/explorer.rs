@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use super::baseline::Baselines;
+use super::case::Case;
 use super::cli_calls::TryOutcome;
 use super::draft;
-use super::findings::Case;
 use super::learn::{Pin, quoted_words};
 use super::prober::Halt;
 use super::shapes;

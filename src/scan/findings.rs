@@ -8,40 +8,16 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
+use super::case::Shrunk;
 use super::cli_calls::{CliCalls, Phase, TryOutcome};
 use super::reproduction::{ConfirmedCrash, Writer};
 use super::target::Target;
 use crate::protocol::Subject;
 use crate::provider::{Crash, CrashKind, Pool, SealedClient, Unready, Wear};
-use crate::rehearse;
-use crate::value::{Name, Value};
+use crate::value::Name;
 
 /// Of the times that one crash is taken up, and then does not come again.
 const MOST_DOUBTS: usize = 3;
-
-/// A create, a read or a provider block, or else the update from an earlier configuration.
-#[derive(Clone, PartialEq)]
-pub struct Case {
-    pub config: Value,
-    pub earlier: Option<Value>,
-}
-
-impl Case {
-    pub fn create(config: &Value) -> Self {
-        Self { config: config.clone(), earlier: None }
-    }
-
-    pub fn configs(&self) -> impl Iterator<Item = &Value> {
-        [&self.config].into_iter().chain(&self.earlier)
-    }
-}
-
-pub struct Shrunk {
-    pub case: Case,
-    /// What the earlier configuration has left.
-    pub state: Option<Value>,
-    pub proof: Option<rehearse::Finding>,
-}
 
 pub struct Findings {
     pool: Arc<Pool>,

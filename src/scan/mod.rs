@@ -5,6 +5,7 @@
 //! shows it. Nothing here knows a provider by name.
 
 mod baseline;
+mod case;
 mod cli_calls;
 mod coverage;
 mod draft;
@@ -13,6 +14,7 @@ mod findings;
 mod hcl;
 mod learn;
 mod prober;
+mod provider_block;
 mod reproduction;
 mod sandbox;
 mod scanner;

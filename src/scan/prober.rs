@@ -4,9 +4,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::case::{Case, Shrunk};
 use super::cli_calls::{CliCalls, Phase, TryOutcome, bare_state, full_state};
 use super::draft;
-use super::findings::{Case, Findings, Shrunk, identity};
+use super::findings::{Findings, identity};
 use super::learn::{Constants, Lessons, Mender, Pin};
 use super::target::Target;
 use crate::crash::trace::Class;

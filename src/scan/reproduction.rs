@@ -7,11 +7,11 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use serde_json::json;
 
+use super::case::Case;
 use super::cli_calls::Phase;
 use super::draft::Route;
-use super::findings::Case;
 use super::hcl::{self, quoted};
-use super::setup::Setup;
+use super::provider_block::ProviderBlock;
 use super::target::Target;
 use crate::crash::{self, Cause, Folder, Outcome, Program, Report, Reproduction, Secrets};
 use crate::golang::Executable;
@@ -39,7 +39,7 @@ pub struct ConfirmedCrash {
 
 pub struct Writer {
     pub provider: Resolved,
-    pub setup: Setup,
+    pub setup: ProviderBlock,
     pub folder: Folder,
 }
 

@@ -18,7 +18,7 @@ use super::prober::{Halt, Prober, Shared};
 use super::reproduction::{Writer, block_of};
 use super::sandbox::{Sandbox, unready};
 use super::settings::Setting;
-use super::setup::Setup;
+use super::setup;
 use super::shapes::rank;
 use super::target::{Target, label};
 use crate::crash::Folder;
@@ -109,7 +109,7 @@ impl Scanner {
         let constants = Constants::of(provider.executable.clone());
         let own = Target::new(&schemas, Subject::Provider, "", version);
         let own = own.unwrap_or_else(|| Target::without_settings(version));
-        let (setup, client) = Setup::find(pool, first, own, &settings, &constants).await?;
+        let (setup, client) = setup::find(pool, first, own, &settings, &constants).await?;
         let until = if setup.failure.is_none() { Phase::Last } else { Phase::Validate };
         let calls = Vec::from_iter(setup.configure_call());
         let another = || SealedClient::from_start(pool.clone(), calls.clone());
@@ -226,22 +226,8 @@ impl Scanner {
             "ended a round"
         );
 
-        let mut coverage = self.coverage.borrow_mut();
-        coverage.tries += tries;
         if job.rounds_done == 0 && job.subject != Subject::Provider {
-            let unfinished = if matches!(halt, Some(Halt::OutOfTries)) {
-                TryOutcome::Void
-            } else {
-                TryOutcome::Undecided
-            };
-            coverage.note(label.clone(), job.known.base.as_ref().unwrap_or(&unfinished));
-            if let Some(config) = job
-                .known
-                .example()
-                .filter(|_| job.known.base.iter().any(|it| !matches!(it, TryOutcome::Crashed(..))))
-            {
-                self.findings.example.borrow_mut().get_or_insert_with(|| block_of(&target, config));
-            }
+            self.note_base(&target, &job.known, matches!(halt, Some(Halt::OutOfTries)));
         }
         (job.places_done, job.tries) = paused.map_or((0, 0), |done| (done, job.tries + tries));
         job.rounds_done = match halt {
@@ -250,8 +236,21 @@ impl Scanner {
             _ if job.known.example().is_none() => ROUNDS.len(),
             _ => job.rounds_done + usize::from(paused.is_none()),
         };
+        let mut coverage = self.coverage.borrow_mut();
+        coverage.tries += tries;
         coverage.cut_short.extend(halt.map(|_| label));
         Ok(tries)
+    }
+
+    fn note_base(&self, target: &Target, known: &Knowledge, is_out_of_tries: bool) {
+        let unfinished = if is_out_of_tries { TryOutcome::Void } else { TryOutcome::Undecided };
+        let outcome = known.base.as_ref().unwrap_or(&unfinished);
+        self.coverage.borrow_mut().note(label(target.subject, &target.name), outcome);
+        if let Some(config) =
+            known.example().filter(|_| !matches!(outcome, TryOutcome::Crashed(..)))
+        {
+            self.findings.example.borrow_mut().get_or_insert_with(|| block_of(target, config));
+        }
     }
 }
 

@@ -8,20 +8,17 @@ use std::sync::Arc;
 use super::cli_calls::{Phase, TryOutcome};
 use super::coverage::summary;
 use super::draft::{self, Route};
-use super::hcl;
 use super::learn::{Constants, Lessons, Pin};
 use super::prober::{Halt, Prober, Shared};
+use super::provider_block::{ProviderBlock, replaced, secrets_in};
 use super::sandbox::{self, NOWHERE};
 use super::settings::Setting;
 use super::target::Target;
-use crate::protocol::{Call, Rpc, Slot};
 use crate::provider::{Pool, SealedClient, Unready};
-use crate::value::{Block, Field, Name, Type, Value};
+use crate::value::{Block, Field, Type, Value};
 
 const MOST_TRIES: usize = 40;
 const MADE_UP: &str = "tfbrace";
-/// In a module, in the place of a secret that the provider block cannot do without.
-const LEFT_OUT: &str = "REPLACE_ME";
 
 const ADDRESSES: [&str; 6] = ["address", "url", "host", "endpoint", "server", "base_url"];
 const SCOPES: [&str; 6] = ["region", "project", "organization", "owner", "zone", "datacenter"];
@@ -35,8 +32,6 @@ const LOGINS: [&str; 8] = [
     "client_id",
     "client_secret",
 ];
-const SECRET_WORDS: [&str; 9] =
-    ["token", "secret", "password", "key", "credential", "auth", "jwt", "header", "cert"];
 
 /// What is added to the user's settings, from the most to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,100 +42,63 @@ enum Extra {
     Nothing,
 }
 
-pub struct Setup {
-    pub target: Target,
-    pub config: Value,
-    /// Why the provider could not be configured.
-    pub failure: Option<String>,
-    /// The user's secrets that are still in `config`.
-    secrets: Vec<Route>,
-}
+/// With a client that is configured, if that is possible, and else with the one that was given.
+pub async fn find(
+    pool: &Arc<Pool>,
+    unconfigured: SealedClient,
+    target: Target,
+    settings: &[Setting],
+    constants: &Constants,
+) -> anyhow::Result<(ProviderBlock, SealedClient)> {
+    let root = target.root();
+    let mut lessons = Lessons::default();
+    let given = settings
+        .iter()
+        .try_fold(lessons.least(&[], root), |config, it| it.applied_to(root, config))?;
+    let fixed = Vec::from_iter(settings.iter().map(|it| it.route.clone()));
+    let secrets = secrets_in(root, &given, &fixed);
+    let harmless = replaced(root, &given, &secrets, MADE_UP);
 
-impl Setup {
-    /// With a client that is configured, if that is possible, and else with the one that was given.
-    pub async fn find(
-        pool: &Arc<Pool>,
-        unconfigured: SealedClient,
-        target: Target,
-        settings: &[Setting],
-        constants: &Constants,
-    ) -> anyhow::Result<(Self, SealedClient)> {
-        let root = target.root();
-        let mut lessons = Lessons::default();
-        let given = settings
-            .iter()
-            .try_fold(lessons.least(&[], root), |config, it| it.applied_to(root, config))?;
-        let fixed = Vec::from_iter(settings.iter().map(|it| it.route.clone()));
-        let secrets = secrets_in(root, &given, &fixed);
-        let harmless = replaced(root, &given, &secrets, MADE_UP);
-
-        let mut tries = Vec::new();
-        for (config, secrets) in [(&harmless, &[][..]), (&given, &secrets)] {
-            for extra in [Extra::Logins, Extra::Tokens, Extra::Places, Extra::Nothing] {
-                let config = with_extras(root, config, &fixed, extra);
-                if !tries.iter().any(|(earlier, _)| *earlier == config) {
-                    tries.push((config, secrets.to_vec()));
-                }
+    let mut tries = Vec::new();
+    for (config, secrets) in [(&harmless, &[][..]), (&given, &secrets)] {
+        for extra in [Extra::Logins, Extra::Tokens, Extra::Places, Extra::Nothing] {
+            let config = with_extras(root, config, &fixed, extra);
+            if !tries.iter().any(|(earlier, _)| *earlier == config) {
+                tries.push((config, secrets.to_vec()));
             }
         }
-        let mut setup = Self {
-            target: target.clone(),
-            config: harmless.clone(),
-            failure: None,
-            secrets: Vec::new(),
+    }
+    let mut setup = ProviderBlock {
+        target: target.clone(),
+        config: harmless.clone(),
+        failure: None,
+        secrets: Vec::new(),
+    };
+    for (config, secrets) in tries {
+        let shared = Shared { constants, findings: None, until: Phase::Validate };
+        let mut prober = Prober::new(&unconfigured, &target, shared, MOST_TRIES);
+        let (config, failure) = match prober.settle(config, Pin::Each(&fixed), &mut lessons).await {
+            Ok((config, TryOutcome::Done(_) | TryOutcome::ReachedOut(_))) => (config, None),
+            Ok((config, TryOutcome::Refused(_, errors))) => (config, Some(summary(&errors))),
+            Err(Halt::Unready(why)) => return Err(sandbox::unready(why)),
+            _ => (setup.config, Some("it crashed or hung while it validated its settings".into())),
         };
-        for (config, secrets) in tries {
-            let shared = Shared { constants, findings: None, until: Phase::Validate };
-            let mut prober = Prober::new(&unconfigured, &target, shared, MOST_TRIES);
-            let (config, failure) = match prober
-                .settle(config, Pin::Each(&fixed), &mut lessons)
-                .await
-            {
-                Ok((config, TryOutcome::Done(_) | TryOutcome::ReachedOut(_))) => (config, None),
-                Ok((config, TryOutcome::Refused(_, errors))) => (config, Some(summary(&errors))),
-                Err(Halt::Unready(why)) => return Err(sandbox::unready(why)),
-                _ => (
-                    setup.config,
-                    Some("it crashed or hung while it validated its settings".into()),
-                ),
-            };
-            setup = Self { config, failure, secrets, ..setup };
-            tracing::debug!(setup.failure, "trying {:?}", draft::set_routes(root, &setup.config));
-            let Some(call) = setup.configure_call() else { continue };
-            let client = SealedClient::from_start(pool.clone(), vec![call]);
-            setup.failure = Some(match client.ready().await {
-                Ok(_) => return Ok((setup, client)),
-                Err(Unready::Unconfigured(errors)) => summary(&errors),
-                Err(Unready::Crashed(_)) => "it crashed while it was being configured".into(),
-                Err(Unready::Hung) => "it kept trying to reach its API".into(),
-                Err(why) => return Err(sandbox::unready(why)),
-            });
-        }
-        for secret in secrets.iter().filter_map(|route| draft::get(root, &given, route)?.as_str()) {
-            setup.failure =
-                setup.failure.map(|text| text.replace(secret, crate::crash::secrets::MASK));
-        }
-        Ok((setup, unconfigured))
+        setup = ProviderBlock { config, failure, secrets, ..setup };
+        tracing::debug!(setup.failure, "trying {:?}", draft::set_routes(root, &setup.config));
+        let Some(call) = setup.configure_call() else { continue };
+        let client = SealedClient::from_start(pool.clone(), vec![call]);
+        setup.failure = Some(match client.ready().await {
+            Ok(_) => return Ok((setup, client)),
+            Err(Unready::Unconfigured(errors)) => summary(&errors),
+            Err(Unready::Crashed(_)) => "it crashed while it was being configured".into(),
+            Err(Unready::Hung) => "it kept trying to reach its API".into(),
+            Err(why) => return Err(sandbox::unready(why)),
+        });
     }
-
-    pub fn configure_call(&self) -> Option<Call> {
-        let call = || self.target.call(Rpc::ConfigureProvider, &[(Slot::Config, &self.config)]);
-        self.failure.is_none().then(call)
+    for secret in secrets.iter().filter_map(|route| draft::get(root, &given, route)?.as_str()) {
+        setup.failure = setup.failure.map(|text| text.replace(secret, crate::crash::secrets::MASK));
     }
-
-    /// A provider block that holds none of the user's secrets.
-    pub fn block(&self, name: &str, config: &Value) -> String {
-        let root = self.target.root();
-        let is_users = |route: &&Route| {
-            draft::get(root, config, route) == draft::get(root, &self.config, route)
-        };
-        let secrets = Vec::from_iter(self.secrets.iter().filter(is_users).cloned());
-        hcl::block(
-            &format!("provider {}", hcl::quoted(name)),
-            root,
-            &replaced(root, config, &secrets, LEFT_OUT),
-        )
-    }
+    Ok((setup, unconfigured))
 }
 
 fn with_extras(root: &Block, config: &Value, fixed: &[Route], extra: Extra) -> Value {
@@ -167,38 +125,6 @@ fn with_extras(root: &Block, config: &Value, fixed: &[Route], extra: Extra) -> V
         .filter(|(name, _)| !fixed.iter().any(|route| route.first() == Some(name)));
     free.fold(config.clone(), |config, (name, field)| match value(name, field) {
         Some(value) => draft::with(root, &config, std::slice::from_ref(name), &value),
-        None => config,
-    })
-}
-
-/// The attributes that the user gave, and whose schema, name or value marks them as secret.
-fn secrets_in(root: &Block, config: &Value, fixed: &[Route]) -> Vec<Route> {
-    let is_marked = |route: &[Name]| {
-        draft::field_at(root, route).is_some_and(|it| it.sensitive)
-            || route.last().is_some_and(|name| SECRET_WORDS.iter().any(|word| name.contains(word)))
-    };
-    let is_secret = |route: &Route| {
-        let has_user = |text: &str| text.contains("://") && text.contains(['@', '?']);
-        fixed.iter().any(|it| route.starts_with(it))
-            && draft::field_at(root, route).is_some_and(|it| it.nested.is_none())
-            && ((1..=route.len()).any(|length| is_marked(&route[..length]))
-                || draft::get(root, config, route).and_then(Value::as_str).is_some_and(has_user))
-    };
-    draft::set_routes(root, config).into_iter().filter(is_secret).collect()
-}
-
-fn replaced(root: &Block, config: &Value, routes: &[Route], text: &str) -> Value {
-    fn each_string(value: &Value, text: &str) -> Value {
-        match value {
-            Value::String(_) => text.into(),
-            Value::Dynamic(ty, inner) => {
-                Value::Dynamic(ty.clone(), each_string(inner, text).into())
-            }
-            _ => value.with_children(value.children().map(|(_, child)| each_string(child, text))),
-        }
-    }
-    routes.iter().fold(config.clone(), |config, route| match draft::get(root, &config, route) {
-        Some(value) => draft::with(root, &config, route, &each_string(value, text)),
         None => config,
     })
 }

@@ -284,4 +284,18 @@ mod tests {
             assert_eq!(refused.guesses().next(), typed(&ty, wanted), "{error}");
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::value::testing::seeded())]
+
+        #[test]
+        fn any_error_and_description_give_a_bounded_number_of_guesses(
+            text in r#"(["'`^$\[\](){}\\|*é0-9 :,.-]|one of|length|e\.g\. |3 items|a){0,40}"#,
+        ) {
+            let field = &Field { description: text.clone().into(), ..Field::of(Type::List(Type::String.into())) };
+            let (value, constants) = (&Value::List(vec!["é".into()]), &Constants::of(PathBuf::new()));
+            let refused = Refused { name: "mode", field, value, error: &text, constants };
+            proptest::prop_assert!(refused.guesses().count() < 60);
+        }
+    }
 }
