@@ -135,8 +135,12 @@ impl Writer {
             (Phase::Last, Subject::Resource) => "apply",
             _ => "plan",
         };
+        let first = match self.provider.origin {
+            Origin::Locked => "After `terraform init`",
+            _ => "With your build in `dev_overrides`",
+        };
         let mut text = format!(
-            "# Finding {fingerprint} of `tfbrace scan`. After `terraform init`, run:\n#   terraform {command}"
+            "# Finding {fingerprint} of `tfbrace scan`. {first}, run:\n#   terraform {command}"
         );
         if let Some(earlier) = &case.earlier {
             text += &format!(

@@ -56,9 +56,12 @@ impl Explainer {
     }
 
     pub fn announce_wait(&self, call: &Call) {
+        let what = match call.type_name() {
+            Some(_) => phrases::doing(call),
+            None => "a call".into(),
+        };
         (self.announce)(&format!(
-            "{} is waiting for {} to be ready for it",
-            phrases::doing(call),
+            "{what} is waiting for {} to be ready for it",
             self.filing.provider
         ));
     }

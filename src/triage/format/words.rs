@@ -111,7 +111,7 @@ pub(super) fn facts(group: &Group) -> Vec<Fact> {
         if details.addresses.is_empty() { &details.resources } else { &details.addresses };
     add("Message", true, &mut [group.message().to_owned()].into_iter());
     add("In", true, &mut group.place().into_iter());
-    add("Likely cause", true, &mut group.causes().map(str::to_owned));
+    add("Likely cause", true, &mut group.causes().map(|it| it.trim_end_matches('.').to_owned()));
     add("Calls", true, &mut details.rpcs.iter().cloned());
     add("Resources", true, &mut resources.iter().cloned());
     add("Directory", true, &mut details.root_modules.iter().map(root_module));
