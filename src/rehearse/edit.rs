@@ -7,7 +7,7 @@ use super::forms::many_parts;
 use super::stand_ins::StandIns;
 use crate::crash::{self, Cause, Suspect};
 use crate::rules::{Inputs, Rule, Scope, fix};
-use crate::value::{Block, Field, Path, Step, Type, Value};
+use crate::value::{Field, Path, Step, Type, Value};
 
 /// Of an empty block's attributes, each of which is set in an edit of its own.
 const MOST_FILLINGS: usize = 4;
@@ -89,7 +89,7 @@ pub fn settings(change: &Change) -> Vec<Edit> {
 
 fn other_values(change: &Change, suspect: &Suspect) -> Vec<Value> {
     let (path, mut stand_ins) = (&suspect.path, StandIns::default());
-    let field = field_at(&change.schema.block, suspect);
+    let field = change.schema.block.field_at(path.names());
     let block = field.and_then(|field| field.nested.as_ref()).map(|nested| &nested.block);
     match (suspect.cause, block.zip(change.config.at(path))) {
         (Cause::EmptyBlock, Some((block, empty))) => {
@@ -114,11 +114,12 @@ fn other_values(change: &Change, suspect: &Suspect) -> Vec<Value> {
 
 /// For each string in the configuration, one that has many parts, wherever it is split.
 pub fn respellings(change: &Change) -> Vec<Edit> {
+    let many_parts = many_parts();
     let (mut pending, mut edits) = (vec![(Path::default(), &change.config)], Vec::new());
     while let Some((path, value)) = pending.pop() {
         match value {
             Value::String(text) if !text.is_empty() => {
-                let deed = Deed::Set(path.steps().into(), many_parts().as_str().into());
+                let deed = Deed::Set(path.steps().into(), many_parts.as_str().into());
                 edits.push(Edit { causes: vec![Suspect::malformed(path)], deed });
             }
             // The names in there are the user's own, and no report may hold them.
@@ -134,10 +135,8 @@ pub fn omissions(change: &Change) -> impl Iterator<Item = (&str, Option<Edit>)> 
     let fields = change.schema.block.fields.iter();
     let is_set = |name, field: &Field| change.config.get(name) != Some(&field.absent_value());
     fields.filter(move |(name, field)| is_set(name, field)).map(|(name, field)| {
-        let is_required =
-            field.required || field.nested.as_ref().is_some_and(|it| it.min_items > 0);
         let deed = Deed::Set(vec![Step::Attribute(name.clone())], field.absent_value());
-        (&**name, (!is_required).then(|| Edit { causes: Vec::new(), deed }))
+        (&**name, (!field.must_be_set()).then(|| Edit { causes: Vec::new(), deed }))
     })
 }
 
@@ -149,12 +148,6 @@ pub fn is_flag(change: &Change, suspect: &Suspect) -> bool {
 
 fn is_settable(field: &Field) -> bool {
     field.required || field.optional || field.is_block()
-}
-
-fn field_at<'s>(root: &'s Block, suspect: &Suspect) -> Option<&'s Field> {
-    let mut names = suspect.path.names();
-    let first = root.fields.get(names.next()?);
-    names.fold(first, |field, name| field?.nested.as_ref()?.block.fields.get(name))
 }
 
 fn replaced(value: &Value, steps: &[Step], new: &Value) -> Value {

@@ -16,12 +16,11 @@ pub fn join(route: &[Name], name: &Name) -> Route {
 }
 
 pub fn field_at<'s>(root: &'s Block, route: &[Name]) -> Option<&'s Field> {
-    let (name, outer) = route.split_last()?;
-    block_at(root, outer)?.fields.get(name)
+    root.field_at(route.iter().map(|name| &**name))
 }
 
 pub fn block_at<'s>(root: &'s Block, route: &[Name]) -> Option<&'s Block> {
-    route.iter().try_fold(root, |block, name| Some(&block.fields.get(name)?.nested.as_ref()?.block))
+    if route.is_empty() { Some(root) } else { Some(&field_at(root, route)?.nested.as_ref()?.block) }
 }
 
 /// The fields of a block that a scan sets. The SDK adds `id` and `timeouts`, and handles them itself.
@@ -29,12 +28,8 @@ pub fn settable(block: &Block) -> impl Iterator<Item = (&Name, &Field)> {
     block.fields.iter().filter(|(name, field)| {
         let is_sdks = (&***name == "id" && field.computed) || &***name == "timeouts";
         let has_known_type = field.nested.is_none() || field.ty != Type::Dynamic;
-        has_known_type && (is_required(field) || (field.optional || field.is_block()) && !is_sdks)
+        has_known_type && (field.must_be_set() || (field.optional || field.is_block()) && !is_sdks)
     })
-}
-
-pub fn is_required(field: &Field) -> bool {
-    field.required || field.nested.as_ref().is_some_and(|nested| nested.min_items > 0)
 }
 
 /// The objects that a nested field holds.

@@ -188,7 +188,7 @@ impl Explorer<'_> {
         let removal = self.update(&with, &without, route).await?;
         // Any change to it replaces the resource.
         if matches!(removal, TryOutcome::Void)
-            && !draft::is_required(field)
+            && !field.must_be_set()
             && matches!(self.update(&without, &with, route).await?, TryOutcome::Void)
         {
             return Ok(());

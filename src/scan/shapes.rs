@@ -60,7 +60,7 @@ pub fn empty_members(block: &Block) -> Vec<Value> {
         Some(draft::with(block, object, std::slice::from_ref(name), &blank(field)?))
     };
     let (required, optional): (Vec<_>, Vec<_>) =
-        draft::settable(block).partition(|(_, it)| draft::is_required(it));
+        draft::settable(block).partition(|(_, it)| it.must_be_set());
     let least =
         required.into_iter().try_fold(block.empty_value(), |it, field| with_blank(&it, field));
     let Some(least) = least else { return Vec::new() };

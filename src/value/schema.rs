@@ -67,6 +67,13 @@ impl Block {
         Type::Object(Arc::new(types.collect()))
     }
 
+    /// The field that these names lead to, through the blocks on the way.
+    pub fn field_at<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Option<&Field> {
+        let mut names = names.into_iter();
+        let first = self.fields.get(names.next()?)?;
+        names.try_fold(first, |field, name| field.nested.as_ref()?.block.fields.get(name))
+    }
+
     /// The value of this block with nothing written in it.
     pub fn empty_value(&self) -> Value {
         Value::object(self.fields.iter().map(|(name, f)| (name.clone(), f.absent_value())))
@@ -106,6 +113,11 @@ impl Field {
 
     pub fn is_block(&self) -> bool {
         self.nested.as_ref().is_some_and(|nested| nested.is_block)
+    }
+
+    /// Whether the CLI refuses a configuration that leaves it out.
+    pub fn must_be_set(&self) -> bool {
+        self.required || self.nested.as_ref().is_some_and(|nested| nested.min_items > 0)
     }
 
     /// The value that the CLI sends when the configuration leaves this field out.

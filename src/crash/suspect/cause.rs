@@ -195,9 +195,5 @@ impl fmt::Display for Suspect {
 }
 
 pub fn nested_at<'s>(root: &'s Block, path: &Path) -> Option<&'s Nested> {
-    let mut nested: Option<&Nested> = None;
-    for name in path.names() {
-        nested = Some(nested.map_or(root, |it| &it.block).fields.get(name)?.nested.as_ref()?);
-    }
-    nested
+    root.field_at(path.names())?.nested.as_ref()
 }

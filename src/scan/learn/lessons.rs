@@ -78,7 +78,7 @@ impl Lessons {
 
     /// The block with only what is required.
     pub fn least(&self, route: &[Name], block: &Block) -> Value {
-        let required = draft::settable(block).filter(|(_, field)| draft::is_required(field));
+        let required = draft::settable(block).filter(|(_, field)| field.must_be_set());
         required.fold(block.empty_value(), |object, (name, field)| {
             let value = self.value(&draft::join(route, name), field);
             draft::with(block, &object, std::slice::from_ref(name), &value)

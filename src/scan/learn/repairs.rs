@@ -282,7 +282,7 @@ impl<'a> Mender<'a> {
     /// The field, or the nearest block around it, that can be left out.
     fn optional_part_of(&self, route: &[Name]) -> Option<Route> {
         let is_optional =
-            |it: &&[Name]| draft::field_at(self.root, it).is_some_and(|it| !draft::is_required(it));
+            |it: &&[Name]| draft::field_at(self.root, it).is_some_and(|it| !it.must_be_set());
         let part = (1..=route.len()).rev().map(|length| &route[..length]).find(is_optional)?;
         self.pin.allows_removal(part).then(|| part.into())
     }
