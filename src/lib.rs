@@ -43,6 +43,8 @@ mod cryptography;
 
 mod file_digest;
 
+mod similar;
+
 mod platform;
 
 mod environment;

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style};
 use super::install::Cli;
 use super::probe;
 use crate::cache::Cache;
-use crate::install::{lost_pins, problems, remember_pins};
+use crate::install::{lost_locks, problems, remember_locks};
 use crate::provider::{Unsealable, contain};
 use crate::rules::Rules;
 use crate::workspace::{Origin, Refusal, Resolved, Source, Workspace};
@@ -108,12 +108,12 @@ impl Doctor {
         if sources.is_empty() {
             self.row("Providers", "none here; run this in a root module to see its own");
         }
-        let lost = lost_pins(&workspace, &self.cache);
-        remember_pins(&workspace, &self.cache);
+        let lost = lost_locks(&workspace, &self.cache);
+        remember_locks(&workspace, &self.cache);
         for source in sources {
             let provider = source.clone();
-            let missing = match lost.iter().find(|pin| pin.source == source) {
-                Some(pin) => Refusal::PinLost { provider, version: pin.version.clone() },
+            let missing = match lost.iter().find(|entry| entry.source == source) {
+                Some(entry) => Refusal::LockLost { provider, version: entry.version.clone() },
                 None => Refusal::NotLocked { provider, flavor: workspace.flavor },
             };
             match outcomes.remove(&source).unwrap_or(Err(missing)) {

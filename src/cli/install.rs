@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 
 use crate::cache::Cache;
 use crate::environment::Environment;
-use crate::install::{Installer, Plan, remember_pins};
+use crate::install::{Edits, Installer, remember_locks};
 use crate::workspace::{Flavor, Refusal, Source, Workspace};
 
 /// Guard a provider under a plain `terraform` or `tofu`
@@ -68,20 +68,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let installer = Installer::open(&workspace.env, &workspace.launch_dir)?;
     let tfbrace = lasting_path(&workspace.env)?;
-    let plan = installer.plan_install(&sources, &flavors, &tfbrace, binary.as_deref())?;
+    let edits = installer.edits_to_install(&sources, &flavors, &tfbrace, binary.as_deref())?;
     if args.dry_run {
-        return Ok(preview(&plan));
+        return Ok(preview(&edits));
     }
-    installer.commit(&plan)?;
+    installer.commit(&edits)?;
     let terraform = Workspace { flavor: Flavor::Terraform, ..workspace.clone() };
-    remember_pins(&terraform, &Cache::open(&workspace.env));
+    remember_locks(&terraform, &Cache::open(&workspace.env));
 
-    for change in &plan.changes {
+    for change in &edits.changes {
         let verb = if change.is_needed() { "Now guarding" } else { "Already guarding" };
         let sources = Vec::from_iter(change.sources.iter().cloned()).join(", ");
         anstream::eprintln!("{verb} {sources} through {}.", change.path().display());
     }
-    plan.notes.iter().for_each(|note| anstream::eprintln!("{note}"));
+    edits.notes.iter().for_each(|note| anstream::eprintln!("{note}"));
     anstream::eprintln!(
         "The CLI will warn of development overrides on each run.\n\
          Run `init` as `tfbrace run -- {} init`: some CLIs skip an overridden provider.\n\
@@ -129,11 +129,11 @@ fn lasting_path(env: &Environment) -> anyhow::Result<PathBuf> {
     Ok(on_path.filter(|link| link.is_absolute() && real(link) == real(&own)).unwrap_or(own))
 }
 
-fn preview(plan: &Plan) -> ExitCode {
-    for change in &plan.changes {
+fn preview(edits: &Edits) -> ExitCode {
+    for change in &edits.changes {
         let _ = writeln!(anstream::stdout(), "# {}\n{}", change.path().display(), change.block);
     }
-    plan.notes.iter().for_each(|note| anstream::eprintln!("{note}"));
+    edits.notes.iter().for_each(|note| anstream::eprintln!("{note}"));
     anstream::eprintln!("Nothing was changed. Leave out `--dry-run` to add this.");
     ExitCode::SUCCESS
 }

@@ -164,7 +164,7 @@ fn provider(workspace: &Workspace, args: &Args) -> anyhow::Result<Resolved> {
     };
     ensure!(
         binary.is_file(),
-        "{} is no file. Give --binary the provider's executable",
+        "{} is not a file. Give --binary the provider's executable",
         binary.display()
     );
     Ok(survey.binary(&source, &std::path::absolute(binary)?, &cache)?)

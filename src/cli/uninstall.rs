@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use crate::cache::Cache;
-use crate::install::{Installer, restore_pins};
+use crate::install::{Installer, restore_locks};
 use crate::workspace::{Flavor, Workspace};
 
 /// Take out what `install` added
@@ -30,19 +30,19 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let workspace = Workspace::current(Some(Flavor::Terraform))?;
     let installer = Installer::open(&workspace.env, &workspace.launch_dir)?;
-    let plan = installer.plan_uninstall((!args.all).then_some(&args.sources))?;
-    if plan.changes.is_empty() {
+    let edits = installer.edits_to_uninstall((!args.all).then_some(&args.sources))?;
+    if edits.changes.is_empty() {
         anstream::eprintln!("Nothing to remove. `tfbrace doctor` lists what is installed.");
         return Ok(ExitCode::SUCCESS);
     }
     if !args.dry_run {
         // Without the override, the next `init` would select the newest version.
-        for pin in restore_pins(&workspace, &Cache::open(&workspace.env)).unwrap_or_default() {
-            super::say(pin);
+        for entry in restore_locks(&workspace, &Cache::open(&workspace.env)).unwrap_or_default() {
+            super::say(entry);
         }
-        installer.commit(&plan)?;
+        installer.commit(&edits)?;
     }
-    for change in &plan.changes {
+    for change in &edits.changes {
         let sources = Vec::from_iter(change.sources.iter().cloned()).join(", ");
         let what = format!("{sources} from {}.", change.path().display());
         match args.dry_run {

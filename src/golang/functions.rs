@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{u32_at, u64_at};
+use super::numbers::{u32_at, u64_at};
 
 /// Longer names are cut, so that a table without terminators is not read again for each entry.
 const LONGEST_NAME: usize = 512;

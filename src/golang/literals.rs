@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use object::Architecture;
 use regex::bytes::Regex;
 
+use super::numbers::u32_at;
+
 pub struct Load {
     /// The address of the call. The loads before it often count as part of an earlier line.
     pub call: u64,
@@ -53,7 +55,7 @@ pub fn each_address(
 /// them is the length. Code that stores a string, and passes it to no call, has them in any order.
 pub fn numbers_near(architecture: Architecture, code: &[u8], offset: usize) -> Vec<u64> {
     let around = offset.saturating_sub(32)..code.len().min(offset + 32);
-    let arm64_at = |at: usize| arm64_number(super::u32_at(code, at as u64)?);
+    let arm64_at = |at: usize| arm64_number(u32_at(code, at as u64)?);
     match architecture {
         Architecture::Aarch64 => around.step_by(4).filter_map(arm64_at).collect(),
         _ => around.filter_map(|at| amd64_number(&code[at..])).collect(),
@@ -96,7 +98,7 @@ fn amd64_number(code: &[u8]) -> Option<u64> {
         }
         _ => return None,
     };
-    super::u32_at(code, at as u64).map(u64::from)
+    u32_at(code, at as u64).map(u64::from)
 }
 
 fn bits(word: u32, low: u32, count: u32) -> u64 {
@@ -105,7 +107,7 @@ fn bits(word: u32, low: u32, count: u32) -> u64 {
 
 /// `ADRP page, register` and `ADD $offset`
 fn arm64_address(from: u64, code: &[u8]) -> Option<u64> {
-    let (page, add) = (super::u32_at(code, 0)?, super::u32_at(code, 4)?);
+    let (page, add) = (u32_at(code, 0)?, u32_at(code, 4)?);
     (page & 0x9f00_0000 == 0x9000_0000 && add & 0xffc0_0000 == 0x9100_0000).then_some(())?;
     let pages = ((bits(page, 5, 19) << 2 | bits(page, 29, 2)) << 43) as i64 >> 43;
     Some((from & !0xfff).wrapping_add_signed(pages << 12) | bits(add, 10, 12))

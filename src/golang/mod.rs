@@ -4,6 +4,7 @@ mod executable;
 mod functions;
 mod literals;
 mod neighbours;
+mod numbers;
 #[cfg(contains_panics)]
 pub mod process;
 mod relocations;
@@ -14,11 +15,5 @@ pub use self::executable::{Executable, Literal};
 pub use self::executable::{Image, Region};
 pub use self::functions::{Function, FunctionTable};
 pub use self::neighbours::Neighbours;
-
-fn u32_at(bytes: &[u8], offset: u64) -> Option<u32> {
-    Some(u32::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
-}
-
-pub fn u64_at(bytes: &[u8], offset: u64) -> Option<u64> {
-    Some(u64::from_le_bytes(*bytes.get(offset as usize..)?.first_chunk()?))
-}
+#[cfg(contains_panics)]
+pub use self::numbers::u64_at;

@@ -6,7 +6,8 @@
 use std::collections::HashSet;
 
 use super::executable::{Executable, Region};
-use super::{literals, relocations, u64_at};
+use super::numbers::u64_at;
+use super::{literals, relocations};
 
 /// Where linkers put strings and the names of types.
 const READ_ONLY: [&str; 3] = [".rodata", "__rodata", ".rdata"];

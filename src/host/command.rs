@@ -22,17 +22,19 @@ pub fn become_command(mut command: Command) -> anyhow::Result<ExitStatus> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot run {program}: {}. Check its name, and that it is in PATH", self.reason())]
+#[error("cannot run {program}: {}", self.reason_and_hint())]
 pub struct NotStarted {
     program: String,
     error: io::Error,
 }
 
 impl NotStarted {
-    fn reason(&self) -> String {
+    fn reason_and_hint(&self) -> String {
         match self.error.kind() {
-            io::ErrorKind::NotFound => "command not found".into(),
-            _ => self.error.to_string(),
+            io::ErrorKind::NotFound => {
+                "command not found. Check its name, and that it is in PATH".into()
+            }
+            _ => format!("{}. Check that it is a program that you may run", self.error),
         }
     }
 }

@@ -109,7 +109,7 @@ impl Listeners {
         for (_, proxy) in &proxies {
             proxy.check_saved_plan().await.map_err(Unserved::failed)?;
         }
-        let versions = join_all(proxies.iter().map(|(_, proxy)| proxy.start_early())).await;
+        let versions = join_all(proxies.iter().map(|(_, proxy)| proxy.start_early(true))).await;
         let wrapper = platform::is_script(&program).then_some(program);
         let expected = Expected { workspace, invocation, saved_plan, wrapper };
         let connections = Connections::new(expected, proxies.clone(), cache);

@@ -25,6 +25,7 @@ mod session;
 mod signals;
 mod skipped_init;
 mod stand_in;
+mod standby;
 
 pub use command::exit_code;
 pub use control::SERVER_NAME;

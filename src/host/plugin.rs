@@ -14,10 +14,10 @@ use super::command::{become_command, command, exit_code};
 use super::control::{Job, Status};
 use super::notice::{self, say};
 use super::obstacles::step_aside;
-use super::plugin_server;
 use super::runtime::block_on;
 use super::server_handle::ServerHandle;
 use super::signals::{NOTICES, send_to_providers};
+use super::{plugin_server, standby};
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::Launch;
@@ -45,8 +45,9 @@ pub fn serve(launch: &Launch, started_as: &Path, args: &[OsString]) -> ExitCode 
     notice::enter_plugin_mode(cli);
     // If tfbrace has been moved, the server finds that again and reports it.
     let _ = launch.hand_over_to_upgrade(&env);
-    let job = Job::Plugin { started_as: started_as.into(), cli };
-    let Err(reason) = block_on(attend(job, &env)).flatten() else { return ExitCode::SUCCESS };
+    let Err(reason) = block_on(attend(started_as, cli, &env)).flatten() else {
+        return ExitCode::SUCCESS;
+    };
     if let Err(error) = become_provider(&format!("{reason:#}")) {
         // Of a plugin that does not start, the CLI shows this line alone.
         let _ = writeln!(std::io::stdout(), "tfbrace: {error:#}");
@@ -55,21 +56,15 @@ pub fn serve(launch: &Launch, started_as: &Path, args: &[OsString]) -> ExitCode 
 }
 
 /// An error means that the CLI has had no handshake.
-async fn attend(job: Job, env: &Environment) -> anyhow::Result<()> {
+async fn attend(started_as: &Path, cli: u32, env: &Environment) -> anyhow::Result<()> {
     // Like any plugin, leave these to the CLI, which sends Stop and then waits for calls to end.
     let mut signals =
         Signals::catch(&[&[Signal::Interrupt, Signal::Terminate][..], &NOTICES].concat())?;
-    let mut server = ServerHandle::start(job, env).await?;
-    match server.control.receive().await {
-        Some(Status::Handshake(line)) => drop(writeln!(std::io::stdout(), "{line}")),
-        other => {
-            server.abandon().await;
-            match other {
-                Some(Status::Unable(reason)) => bail!(reason),
-                _ => bail!("tfbrace's server process did not start"),
-            }
-        }
-    }
+    let (mut server, handshake) = match take_over_server(started_as, cli, env).await {
+        Some(found) => found,
+        None => start_server(started_as, cli, env).await?,
+    };
+    let _ = writeln!(std::io::stdout(), "{handshake}");
     loop {
         tokio::select! {
             signal = signals.next() => send_to_providers(server.pid, signal),
@@ -81,4 +76,32 @@ async fn attend(job: Job, env: &Environment) -> anyhow::Result<()> {
             }
         }
     }
+}
+
+/// With its handshake.
+async fn take_over_server(
+    started_as: &Path,
+    cli: u32,
+    env: &Environment,
+) -> Option<(ServerHandle, String)> {
+    let (mut control, pid) = standby::find(started_as, cli).await?;
+    let Status::Handshake(line) = control.receive().await? else { return None };
+    Some((ServerHandle::take_over(control, pid, env), line))
+}
+
+/// With its handshake.
+async fn start_server(
+    started_as: &Path,
+    cli: u32,
+    env: &Environment,
+) -> anyhow::Result<(ServerHandle, String)> {
+    let job = Job::Plugin { started_as: started_as.into(), cli };
+    let mut server = ServerHandle::start(job, env).await?;
+    let reason = match server.control.receive().await {
+        Some(Status::Handshake(line)) => return Ok((server, line)),
+        Some(Status::Unable(reason)) => reason,
+        _ => "tfbrace's server process did not start".into(),
+    };
+    server.abandon().await;
+    bail!(reason)
 }

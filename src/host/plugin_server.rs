@@ -1,4 +1,5 @@
-//! A server's life in plugin mode: one launch of one provider, and then the rest of the CLI's life.
+//! A server's life in plugin mode: the launches of one provider up to the first that is configured,
+//! and then the rest of the CLI's life.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use super::control::{Control, Event, Status};
 use super::notice;
 use super::proxies::guarded;
 use super::session::private_dir;
+use super::standby::Standby;
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::{Caller, Launch};
@@ -40,40 +42,61 @@ struct Endpoint {
 
 pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
     notice::enter_plugin_mode(cli);
-    let env = Environment::current();
-    let prepared = prepare(started_as, cli, &env).map_err(|error| {
-        Diagnostic::error("tfbrace cannot start the provider", format!("{error:#}"))
-    });
-    let opened = tokio::select! {
-        opened = Endpoint::open(&prepared, &env) => Some(opened),
-        _ = control.receive::<Event>() => None,
+    let mut env = Environment::current();
+    let (prepared, may_stand_by) = match prepare(started_as, cli, &env) {
+        Ok((proxy, invocation)) => (Ok(proxy), Standby::is_possible(&invocation, &env)),
+        Err(error) => (
+            Err(Diagnostic::error("tfbrace cannot start the provider", format!("{error:#}"))),
+            false,
+        ),
     };
-    let endpoint = match opened {
-        Some(Ok(endpoint)) => endpoint,
-        Some(Err(reason)) => return control.send(Status::Unable(format!("{reason:#}"))).await,
-        None => return platform::send_to_group(std::process::id(), Signal::Kill),
-    };
-    control.send(Status::Handshake(endpoint.handshake.to_string())).await;
-    let ending = endpoint.serve(&prepared).await;
-
-    let Ok(proxy) = prepared else { return };
-    let was_configured = proxy.was_configured();
-    proxy.shut_down().await.iter().for_each(notice::log_through_cli);
-    let tally = proxy.take_tally().filter(|tally| !tally.is_empty());
-    tally.iter().flat_map(Tally::lines).for_each(notice::say);
-    drop(proxy);
-    if ending == Ended::Closed && control.receive::<Event>().now_or_never().is_some() {
-        // The whole job was killed, and the provider's subprocesses would have been part of it.
-        platform::send_to_group(std::process::id(), Signal::Kill);
-    } else if was_configured {
-        // A tunnel that the provider started watches this process, which it takes for the CLI.
-        let _ = platform::release_inherited_files();
-        control.send(Status::Detached).await;
-        platform::return_free_memory();
-        while platform::is_running(cli) {
-            tokio::time::sleep(CLI_POLL).await;
+    let ending = loop {
+        let opened = tokio::select! {
+            opened = Endpoint::open(&prepared, &env, may_stand_by) => opened,
+            _ = control.receive::<Event>() => return kill_group(),
+        };
+        let endpoint = match opened {
+            Ok(endpoint) => endpoint,
+            Err(reason) => return control.send(Status::Unable(format!("{reason:#}"))).await,
+        };
+        control.send(Status::Handshake(endpoint.handshake.to_string())).await;
+        if endpoint.serve(&prepared).await == Ended::Closed {
+            break Ended::Closed;
         }
+        let is_unused = may_stand_by && prepared.as_ref().is_ok_and(|it| !it.was_configured());
+        let Some(standby) = is_unused.then(|| Standby::begin(started_as, cli)).flatten() else {
+            break Ended::ShutDown;
+        };
+        // The CLI waits for the end of each launch's output.
+        let _ = platform::release_stderr();
+        control.send(Status::Detached).await;
+        match standby.next_launch().await {
+            Some(next) => (control, env) = next,
+            None => break Ended::ShutDown,
+        }
+    };
+
+    let was_configured = prepared.as_ref().is_ok_and(|proxy| proxy.was_configured());
+    if let Ok(proxy) = prepared {
+        proxy.shut_down().await.iter().for_each(notice::log_through_cli);
+        let tally = proxy.take_tally().filter(|tally| !tally.is_empty());
+        tally.iter().flat_map(Tally::lines).for_each(notice::say);
     }
+    if ending == Ended::Closed && control.receive::<Event>().now_or_never().is_some() {
+        return kill_group();
+    }
+    let _ = platform::release_inherited_files();
+    control.send(Status::Detached).await;
+    if was_configured {
+        // A tunnel that the provider started watches this process, which it takes for the CLI.
+        platform::return_free_memory();
+        platform::until_exit(cli, CLI_POLL).await;
+    }
+}
+
+/// The whole job was killed, and the provider's subprocesses would have been part of it.
+fn kill_group() {
+    platform::send_to_group(std::process::id(), Signal::Kill);
 }
 
 /// The provider that a launch by this CLI process stands for.
@@ -97,32 +120,33 @@ pub fn resolve(
     Ok((workspace, provider, invocation))
 }
 
-fn prepare(started_as: &Path, cli: u32, env: &Environment) -> anyhow::Result<Arc<Proxy>> {
+fn prepare(
+    started_as: &Path,
+    cli: u32,
+    env: &Environment,
+) -> anyhow::Result<(Arc<Proxy>, Invocation)> {
     let launch = Launch::detect(started_as).context("it is not named as a provider is")?;
     let cache = Cache::open(env);
     let (workspace, provider, invocation) = resolve(&launch, cli, env, &cache)?;
     let rules = invocation.rules(&workspace)?;
     let saved_plan = invocation.saved_plan(&workspace, false)?;
-    Ok(guarded(
-        &workspace,
-        provider,
-        ProviderLog::through_cli(env),
-        &rules,
-        &saved_plan,
-        invocation.rehearsing,
-        &cache,
-    ))
+    let (log, rehearsing) = (ProviderLog::through_cli(env), invocation.rehearsing);
+    Ok((guarded(&workspace, provider, log, &rules, &saved_plan, rehearsing, &cache), invocation))
 }
 
 impl Endpoint {
-    async fn open(prepared: &Prepared, env: &Environment) -> anyhow::Result<Self> {
+    async fn open(
+        prepared: &Prepared,
+        env: &Environment,
+        may_stand_by: bool,
+    ) -> anyhow::Result<Self> {
         let folder = private_dir()?;
         let listener = Listener::bind(&folder.path().join("plugin.sock")).await;
         let listener = listener.context("tfbrace cannot listen on a socket")?;
         let version = match prepared {
             // This launch may be only for the schema.
-            Ok(proxy) if proxy.has_cached_schema() => proxy.protocol().await,
-            Ok(proxy) => proxy.start_early().await,
+            Ok(proxy) if !may_stand_by && proxy.has_cached_schema() => proxy.protocol().await,
+            Ok(proxy) => proxy.start_early(false).await,
             Err(_) => None,
         };
         let identity = Identity::generate()?;

@@ -18,7 +18,7 @@ use super::{reattach, session};
 use crate::cache::Cache;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::install::{
-    remember_pins, restore_pins, without_own_overrides, without_state_store_override,
+    remember_locks, restore_locks, without_own_overrides, without_state_store_override,
 };
 use crate::platform;
 use crate::workspace::{Flavor, Workspace};
@@ -97,9 +97,9 @@ pub fn run_cli(
             let hidden = without_own_overrides(&workspace)
                 .context("cannot set tfbrace's overrides aside")?;
             let Some(hidden) = hidden else { return become_cli(&workspace.env) };
-            restore_pins(&workspace, &cache)?.into_iter().for_each(say);
+            restore_locks(&workspace, &cache)?.into_iter().for_each(say);
             let status = run_without_server(command(&real, args, &hidden.env));
-            remember_pins(&workspace, &cache);
+            remember_locks(&workspace, &cache);
             status
         }
         Need::Schemas | Need::Providers => {

@@ -58,12 +58,12 @@ pub fn problems(workspace: &Workspace) -> Vec<Problem> {
     problems.extend(uses_terragrunt_provider_cache(workspace).then_some(Problem::TerragruntCache));
     problems.extend(disturbs_state_store(workspace).map(|it| Problem::StateStore(key(&it))));
     problems.extend(workspace.is_legacy().then_some(Problem::Legacy));
-    problems.extend(mirrors::drift(workspace).iter().map(
-        |(source, is_mendable)| match is_mendable {
+    problems.extend(mirrors::outdated(workspace).iter().map(|(source, is_mendable)| {
+        match is_mendable {
             true => Problem::StaleMirror { provider: key(source), installed: key(any) },
             false => Problem::ProjectMirror { provider: key(source), flavor: workspace.flavor },
-        },
-    ));
+        }
+    }));
     problems
 }
 

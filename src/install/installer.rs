@@ -16,7 +16,7 @@ use crate::workspace::{Flavor, InvalidSource, Source, small_file};
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
     #[error("{0}. Nothing was changed")]
-    File(#[from] FileError),
+    File(FileError),
     #[error(transparent)]
     Source(#[from] InvalidSource),
     #[error("{0} is part of the CLI and cannot be guarded. Name a provider that `init` installs")]
@@ -33,6 +33,13 @@ pub enum InstallError {
     Write { path: PathBuf, error: io::Error },
 }
 
+/// Not derived, since the error would then be printed a second time, as the cause.
+impl From<FileError> for InstallError {
+    fn from(error: FileError) -> Self {
+        Self::File(error)
+    }
+}
+
 pub struct Installer {
     env: Environment,
     dir: PathBuf,
@@ -43,15 +50,15 @@ pub struct Installer {
 
 /// Edits that have not been made yet.
 #[derive(Default)]
-pub struct Plan {
-    pub changes: Vec<Change>,
+pub struct Edits {
+    pub changes: Vec<FileEdit>,
     /// What the user should know, a sentence each.
     pub notes: Vec<String>,
     records: Vec<Record>,
 }
 
 /// The edit of one file.
-pub struct Change {
+pub struct FileEdit {
     /// The providers that are added or removed.
     pub sources: BTreeSet<String>,
     /// All that tfbrace then has in the file.
@@ -60,7 +67,7 @@ pub struct Change {
     text: String,
 }
 
-impl Change {
+impl FileEdit {
     pub fn path(&self) -> &Path {
         &self.file.path
     }
@@ -87,19 +94,19 @@ impl Installer {
     }
 
     /// Guards `sources` for each of `flavors`. `tfbrace` is where this program is to be found.
-    pub fn plan_install(
+    pub fn edits_to_install(
         &self,
         sources: &[String],
         flavors: &[Flavor],
         tfbrace: &Path,
         binary: Option<&Path>,
-    ) -> Result<Plan, InstallError> {
+    ) -> Result<Edits, InstallError> {
         if let Some(binary) =
             binary.filter(|it| which::which(it).is_err() || own_override::is_tfbrace(it))
         {
             return Err(InstallError::NotAProvider(binary.into()));
         }
-        let mut plan = Plan::default();
+        let mut edits = Edits::default();
         let mut wanted: BTreeMap<PathBuf, (ConfigFile, BTreeSet<String>)> = BTreeMap::new();
         for &flavor in flavors {
             let keys = keys(sources, flavor, flavors)?;
@@ -117,7 +124,7 @@ impl Installer {
                 if flavors == [flavor] {
                     return Err(InstallError::Shadows(reason));
                 }
-                plan.notes.push(format!("Terraform is not guarded: {reason}."));
+                edits.notes.push(format!("Terraform is not guarded: {reason}."));
                 continue;
             }
             // Once Terraform's file exists, OpenTofu reads it unless it has its own.
@@ -142,27 +149,27 @@ impl Installer {
             let mut entries = Entries::new();
             for (key, binary) in binaries {
                 let record = Record::new(key.clone(), tfbrace.into(), binary);
-                entries.insert(key, spell(&self.store.folder(&record))?);
-                plan.records.push(record);
+                entries.insert(key, override_path(&self.store.folder(&record))?);
+                edits.records.push(record);
             }
             if file.original.had_mark {
-                plan.notes.push(format!(
+                edits.notes.push(format!(
                     "The CLI ignores a file with a byte order mark, so {} is saved without its own \
                      until `tfbrace uninstall`.",
                     file.path.display()
                 ));
             }
-            plan.changes.push(self.change(file, sources, &entries)?);
+            edits.changes.push(self.change(file, sources, &entries)?);
         }
-        Ok(plan)
+        Ok(edits)
     }
 
     /// Removes `sources` for both CLIs, or with `None` everything from every file ever edited.
-    pub fn plan_uninstall(&self, sources: Option<&[String]>) -> Result<Plan, InstallError> {
+    pub fn edits_to_uninstall(&self, sources: Option<&[String]>) -> Result<Edits, InstallError> {
         let short = |text: &String| Source::parse(text, Flavor::Terraform).map(|it| it.short());
         let sources: Option<Vec<_>> =
             sources.map(|it| it.iter().map(short).collect()).transpose()?;
-        let mut plan = Plan::default();
+        let mut edits = Edits::default();
         for (path, _) in self.edited_files(sources.is_none()) {
             let file = ConfigFile::read(&path)?;
             let (gone, kept): (Entries, Entries) =
@@ -170,15 +177,15 @@ impl Installer {
                     sources.as_ref().is_none_or(|it| short(key).is_ok_and(|key| it.contains(&key)))
                 });
             if !gone.is_empty() {
-                plan.changes.push(self.change(file, gone.into_keys().collect(), &kept)?);
+                edits.changes.push(self.change(file, gone.into_keys().collect(), &kept)?);
             }
         }
-        Ok(plan)
+        Ok(edits)
     }
 
     /// What a file names is made before the file is written, and deleted only after.
-    pub fn commit(&self, plan: &Plan) -> Result<(), InstallError> {
-        if plan.changes.is_empty() {
+    pub fn commit(&self, edits: &Edits) -> Result<(), InstallError> {
+        if edits.changes.is_empty() {
             return Ok(());
         }
         let failed = |path: &Path| {
@@ -186,17 +193,17 @@ impl Installer {
             move |error| InstallError::Write { path, error }
         };
         let mut edited = self.store.edited_files();
-        for change in &plan.changes {
+        for change in &edits.changes {
             let known = edited.files.entry(platform::follow_links(change.path())).or_default();
             if change.file.own_entries().is_empty() {
                 *known = change.file.original;
             }
             known.had_mark |= change.file.original.had_mark;
         }
-        let is_left_in = plan.changes.iter().any(|change| !change.block.is_empty());
-        let prepared = if is_left_in { self.prepare(plan, &mut edited) } else { Ok(()) };
+        let is_left_in = edits.changes.iter().any(|change| !change.block.is_empty());
+        let prepared = if is_left_in { self.prepare(edits, &mut edited) } else { Ok(()) };
         let written = prepared.map_err(failed(&self.store.root)).and_then(|()| {
-            plan.changes.iter().filter(|change| change.is_needed()).try_for_each(|change| {
+            edits.changes.iter().filter(|change| change.is_needed()).try_for_each(|change| {
                 let original = edited.files.get(&platform::follow_links(change.path()));
                 let as_before = original.copied().filter(|_| change.block.is_empty());
                 let written =
@@ -204,13 +211,14 @@ impl Installer {
                 written.map_err(failed(change.path()))
             })
         });
-        self.store
-            .sweep(&Vec::from_iter(self.edited_files(true).into_iter().map(|(_, text)| text)));
+        self.store.remove_unused(&Vec::from_iter(
+            self.edited_files(true).into_iter().map(|(_, text)| text),
+        ));
         written
     }
 
-    fn prepare(&self, plan: &Plan, edited: &mut EditedFiles) -> io::Result<()> {
-        plan.records.iter().try_for_each(|record| self.store.create_override(record))?;
+    fn prepare(&self, edits: &Edits, edited: &mut EditedFiles) -> io::Result<()> {
+        edits.records.iter().try_for_each(|record| self.store.create_override(record))?;
         self.mirrors().iter().try_for_each(Mirror::create)?;
         self.store.save(edited)
     }
@@ -220,12 +228,12 @@ impl Installer {
         file: ConfigFile,
         sources: BTreeSet<String>,
         entries: &Entries,
-    ) -> Result<Change, InstallError> {
+    ) -> Result<FileEdit, InstallError> {
         let mut methods = Methods::default();
         for Mirror { path, target, include } in
             self.mirrors().into_iter().filter(|_| !entries.is_empty())
         {
-            let (path, target) = (spell(&path)?, target.display().to_string());
+            let (path, target) = (override_path(&path)?, target.display().to_string());
             methods.mirrors.push(MirrorMethod { path, target, include });
         }
         // What another project's own mirror put there stays until the last `uninstall`.
@@ -236,7 +244,7 @@ impl Installer {
         exclude.extend(file.own_exclusions().iter().filter_map(private));
         methods.exclude = exclude.iter().map(Source::to_string).collect();
         let (text, block) = edit::with_entries(&file, entries, &methods)?;
-        Ok(Change { sources, block, file, text })
+        Ok(FileEdit { sources, block, file, text })
     }
 
     /// The CLI allows one `provider_installation` block in all its files.
@@ -297,7 +305,7 @@ fn keys(
 }
 
 /// Terraform expands `$NAME` in an override's path, and offers no escape.
-fn spell(path: &Path) -> Result<String, InstallError> {
+fn override_path(path: &Path) -> Result<String, InstallError> {
     let text = path.to_str().filter(|text| !text.contains('$'));
     text.map(Into::into).ok_or_else(|| InstallError::OddFolder(path.into()))
 }

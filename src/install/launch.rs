@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::pins::{self, Evidence};
+use super::lost_locks::{self, Evidence};
 use super::store;
 use crate::cache::Cache;
 use crate::environment::Environment;
@@ -66,7 +66,7 @@ impl Launch {
             survey = Survey::of(&workspace)?;
         }
         let resolved = survey.resolve(&source, caller.checks_constraints, cache)?;
-        pins::remember(&survey, &source, cache);
+        lost_locks::remember(&survey, &source, cache);
         Ok((workspace, resolved))
     }
 
@@ -118,13 +118,15 @@ fn mend_lock_file(
     saves_plan: bool,
     cache: &Cache,
 ) -> Result<(), Refusal> {
-    let mut lost = pins::lost(survey, cache);
-    let Some(own) = lost.iter().find(|pin| pin.source == *source).cloned() else { return Ok(()) };
+    let mut lost = lost_locks::lost(survey, cache);
+    let Some(own) = lost.iter().find(|entry| entry.source == *source).cloned() else {
+        return Ok(());
+    };
     let (provider, version) = (own.source.clone(), own.version.clone());
-    lost.retain(|pin| pin.evidence != Evidence::Package);
-    if !lost.contains(&own) || pins::restore(&survey.workspace.dir, &lost).is_err() {
-        return Err(Refusal::PinLost { provider, version });
+    lost.retain(|entry| entry.evidence != Evidence::Package);
+    if !lost.contains(&own) || lost_locks::restore(&survey.workspace.dir, &lost).is_err() {
+        return Err(Refusal::LockLost { provider, version });
     }
     // The CLI has read the file already, and would save a plan that disagrees with it.
-    if saves_plan { Err(Refusal::PinRestored { provider, version }) } else { Ok(()) }
+    if saves_plan { Err(Refusal::LockRestored { provider, version }) } else { Ok(()) }
 }

@@ -123,7 +123,7 @@ fn providers_in(mirror: &Path) -> impl Iterator<Item = Source> + use<> {
 
 /// The providers for which a plain `init` here searches other places than it would without the
 /// block that `install` wrote, and whether running `install` again would mend that.
-pub fn drift(workspace: &Workspace) -> Vec<(Source, bool)> {
+pub fn outdated(workspace: &Workspace) -> Vec<(Source, bool)> {
     let Some(written) = workspace.config().own_exclusions() else { return vec![] };
     let written = written.iter().filter_map(|it| Source::parse(it, workspace.flavor).ok());
     let written = BTreeSet::from_iter(written);
@@ -131,10 +131,10 @@ pub fn drift(workspace: &Workspace) -> Vec<(Source, bool)> {
     let mut wanted = possible.clone();
     wanted.extend(providers_in(&workspace.launch_dir.join(IN_PROJECT)));
     let required = workspace.required();
-    let drifted = written.symmetric_difference(&wanted).filter(|it| required.contains(it));
+    let changed = written.symmetric_difference(&wanted).filter(|it| required.contains(it));
     let is_mendable =
         |it: &Source| if written.contains(it) { it.is_public() } else { possible.contains(it) };
-    drifted.map(|it| (it.clone(), is_mendable(it))).collect()
+    changed.map(|it| (it.clone(), is_mendable(it))).collect()
 }
 
 #[cfg(all(test, unix))]

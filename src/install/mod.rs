@@ -7,13 +7,13 @@ pub mod edit;
 mod health;
 mod installer;
 mod launch;
+mod lost_locks;
 mod mirrors;
-mod pins;
 mod store;
 mod without_overrides;
 
 pub use health::problems;
-pub use installer::{Installer, Plan};
+pub use installer::{Edits, Installer};
 pub use launch::{Caller, Launch};
-pub use pins::{lost_pins, remember_pins, restore_pins};
+pub use lost_locks::{lost_locks, remember_locks, restore_locks};
 pub use without_overrides::{without_own_overrides, without_state_store_override};

@@ -78,7 +78,7 @@ impl Store {
     }
 
     /// Deletes what none of the given configuration texts mentions. What stays does no harm.
-    pub fn sweep(&self, texts: &[String]) {
+    pub fn remove_unused(&self, texts: &[String]) {
         for part in [OVERRIDES, MIRRORS] {
             for entry in fs::read_dir(self.root.join(part)).into_iter().flatten().flatten() {
                 let end = format!("{}\"", entry.file_name().display());

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{PRIVATE_PREFIX, system};
+use super::names::PRIVATE_PREFIX;
+use super::system;
 
 /// Windows allows a symbolic link only to some users, and the CLIs do not follow a junction.
 pub const CAN_LINK_FOLDERS: bool = cfg!(unix);

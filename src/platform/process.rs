@@ -9,7 +9,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::system;
 #[cfg(windows)]
-use super::system::younger_processes;
+use super::system::{is_running, younger_processes};
 use crate::environment::Environment;
 
 /// A process shows no environment while it is in the middle of `exec`.
@@ -92,6 +92,13 @@ pub fn is_running(pid: u32) -> bool {
     let pid = Pid::from_u32(pid);
     let found = look(ProcessesToUpdate::Some(&[pid]), basics());
     found.process(pid).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
+}
+
+/// Looks again after each `pause`.
+pub async fn until_exit(pid: u32, pause: Duration) {
+    while is_running(pid) {
+        tokio::time::sleep(pause).await;
+    }
 }
 
 /// Any one process whose environment is as wanted, among those that are younger than this one and

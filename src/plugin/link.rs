@@ -8,10 +8,13 @@ use http::{HeaderMap, Uri, request, uri};
 use http_body_util::BodyExt;
 use tonic::Status;
 
-use super::{FRAME_SIZE, WINDOW};
 use crate::platform::Connection;
 use crate::protocol::frame::{self, Gather, TooLarge};
 use crate::protocol::{Call, Message, Reply};
+
+/// HTTP/2 windows and frames on both legs, large enough that a schema needs few round trips.
+pub const WINDOW: u32 = 16 << 20;
+pub const FRAME_SIZE: u32 = 1 << 20;
 
 pub struct Link(SendRequest<Bytes>);
 

@@ -6,7 +6,7 @@ mod log;
 mod tls;
 
 pub use handshake::{Address, Handshake, HandshakeError};
-pub use link::{Exchange, Link, LinkError};
+pub use link::{Exchange, FRAME_SIZE, Link, LinkError, WINDOW};
 pub use log::{Level, ProviderLog, Record};
 pub use tls::{Identity, TlsError};
 
@@ -14,12 +14,10 @@ pub const COOKIE_VARIABLE: &str = "TF_PLUGIN_MAGIC_COOKIE";
 pub const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 pub const CERTIFICATE_VARIABLE: &str = "PLUGIN_CLIENT_CERT";
 pub const VERSIONS_VARIABLE: &str = "PLUGIN_PROTOCOL_VERSIONS";
+/// go-plugin makes these up anew for each launch.
+pub const VARIABLES_OF_ONE_LAUNCH: [&str; 2] = [CERTIFICATE_VARIABLE, VERSIONS_VARIABLE];
 
 /// The side services. They are about a process, so each leg of the proxy has its own.
 pub const SHUTDOWN: &str = "/plugin.GRPCController/Shutdown";
 pub const STDIO: &str = "/plugin.GRPCStdio/StreamStdio";
 pub const BROKER: &str = "/plugin.GRPCBroker/StartStream";
-
-/// HTTP/2 windows and frames on both legs, large enough that a schema needs few round trips.
-pub const WINDOW: u32 = 16 << 20;
-pub const FRAME_SIZE: u32 = 1 << 20;

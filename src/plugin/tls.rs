@@ -20,9 +20,9 @@ const HOST: &str = "localhost";
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error("no certificate could be made: {0}")]
-    Generate(#[from] rcgen::Error),
+    Generate(rcgen::Error),
     #[error("the CLI's certificate could not be read: {0}")]
-    Pem(#[from] rustls::pki_types::pem::Error),
+    Pem(rustls::pki_types::pem::Error),
     #[error(transparent)]
     Configure(#[from] rustls::Error),
     #[error(transparent)]
@@ -37,11 +37,15 @@ pub struct Identity {
 
 impl Identity {
     pub fn generate() -> Result<Self, TlsError> {
-        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-        let mut params = CertificateParams::new([HOST.to_owned()])?;
+        let key =
+            KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(TlsError::Generate)?;
+        let mut params = CertificateParams::new([HOST.to_owned()]).map_err(TlsError::Generate)?;
         params.extended_key_usages =
             vec![ExtendedKeyUsagePurpose::ClientAuth, ExtendedKeyUsagePurpose::ServerAuth];
-        Ok(Self { certificate: params.self_signed(&key)?, key: key.into() })
+        Ok(Self {
+            certificate: params.self_signed(&key).map_err(TlsError::Generate)?,
+            key: key.into(),
+        })
     }
 
     pub fn pem(&self) -> String {
@@ -67,7 +71,8 @@ impl Identity {
 
     /// Admits only the CLI that passed this certificate.
     pub fn acceptor(&self, theirs_pem: &str) -> Result<TlsAcceptor, TlsError> {
-        let pin = Pin::to(CertificateDer::from_pem_slice(theirs_pem.as_bytes())?);
+        let theirs = CertificateDer::from_pem_slice(theirs_pem.as_bytes());
+        let pin = Pin::to(theirs.map_err(TlsError::Pem)?);
         let mut config = rustls::ServerConfig::builder_with_provider(pin.provider.clone())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(pin)

@@ -11,6 +11,7 @@ use super::crash::Failure;
 use super::pool::Pool;
 use super::process::{ProviderProcess, StopReason};
 use super::sealed::SealedClient;
+use crate::platform;
 use crate::protocol::{Call, Message, Operation, Reply, Rpc, Version};
 
 /// Calls that queued behind a failed start share its failure, and do not each start a process.
@@ -119,11 +120,11 @@ impl Client {
     }
 
     pub fn locks_a_file(&self) -> bool {
-        self.processes().iter().any(|process| process.locks_a_file())
+        self.processes().iter().any(|process| platform::locks_a_file(process.pid))
     }
 
     pub fn keeps_a_file_from_another(&self) -> bool {
-        self.processes().iter().any(|process| process.keeps_a_file_from_another())
+        self.processes().iter().any(|process| platform::keeps_a_file_from_another(process.pid))
     }
 
     /// Those that have not ended, the current one last.

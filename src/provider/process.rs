@@ -1,7 +1,6 @@
 //! A running provider, and the calls that are open on it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{oneshot, watch};
@@ -17,7 +16,7 @@ use crate::protocol::{Call, Operation, Reply, Rpc, Version};
 const UNGATED_HOLD: Duration = Duration::from_millis(50);
 
 pub struct ProviderProcess {
-    pid: u32,
+    pub pid: u32,
     pub version: Version,
     pub link: Link,
     pub containment: Option<Containment>,
@@ -98,23 +97,6 @@ impl ProviderProcess {
 
     pub fn has_panicked(&self) -> bool {
         self.containment.as_ref().is_some_and(Containment::has_panicked)
-    }
-
-    /// Only Linux tells.
-    pub fn locks_a_file(&self) -> bool {
-        let files = fs::read_dir(format!("/proc/{}/fdinfo", self.pid)).into_iter().flatten();
-        let mut details = files.flatten().filter_map(|file| fs::read_to_string(file.path()).ok());
-        details.any(|text| text.contains("\nlock:"))
-    }
-
-    /// In this list, the processes that wait for a lock follow its holder, each with an arrow.
-    pub fn keeps_a_file_from_another(&self) -> bool {
-        let locks = self.locks_a_file().then(|| fs::read_to_string("/proc/locks").ok()).flatten();
-        let (lines, pid) =
-            (Vec::from_iter(locks.iter().flat_map(|it| it.lines())), self.pid.to_string());
-        lines.array_windows().any(|[holder, next]| {
-            holder.split_whitespace().nth(4) == Some(&pid) && next.contains("->")
-        })
     }
 
     pub fn stop(&self, reason: StopReason) {

@@ -132,39 +132,40 @@ impl Observer<'_> {
         let (mut standing, mut since) = (Standing::Busy, Instant::now());
         let mut next_look = since + LOOK_OTHERWISE;
         loop {
-            tokio::select! {
-                            biased;
-                            () = sleep_until(next_look) => {
-                                let now = reader.standing().await.unwrap_or(Standing::Busy);
-                                if now == Standing::Busy || now != standing {
-                                    (standing, since) = (now, Instant::now());
-                                } else if let Some(trial) = self.verdict(now, since, !held.is_empty()) {
-                                    return trial;
-                                }
-                                if held.first().is_some_and(|(_, since)| since.elapsed() > LONGEST_HOLD) {
-                                    self.is_in_doubt = true;
-                                    for (attempt, _) in held.drain(..) {
-                                        reader.set_aside(attempt.thread()).await;
-                                    }
-                                }
-                                let pause = if held.is_empty() { LOOK_OTHERWISE } else { LOOK_WHILE_HOLDING };
-                                next_look = Instant::now() + pause;
-                            }
-                            Some(attempt) = attempts.recv() => {
-                                match reader.origin_of_thread(attempt.thread()).await {
-                                    Some(Origin::ThisCall) => {
-            self.has_ended_call = true;
-            return Trial::ReachedOut;
+            let attempt = tokio::select! {
+                biased;
+                () = sleep_until(next_look) => None,
+                Some(attempt) = attempts.recv() => Some(attempt),
+            };
+            if let Some(attempt) = attempt {
+                match reader.origin_of_thread(attempt.thread()).await {
+                    Some(Origin::ThisCall) => {
+                        self.has_ended_call = true;
+                        return Trial::ReachedOut;
+                    }
+                    Some(Origin::EarlierCall | Origin::Unwinding) => {}
+                    // It was made for this call if the call then waits.
+                    Some(Origin::Unknown) | None => {
+                        held.push((attempt, Instant::now()));
+                        next_look = next_look.min(Instant::now() + LOOK_WHILE_HOLDING);
+                    }
+                }
+                continue;
             }
-                                    Some(Origin::EarlierCall | Origin::Unwinding) => {}
-                                    // It was made for this call if the call then waits.
-                                    Some(Origin::Unknown) | None => {
-                                        held.push((attempt, Instant::now()));
-                                        next_look = next_look.min(Instant::now() + LOOK_WHILE_HOLDING);
-                                    }
-                                }
-                            }
-                        }
+            let now = reader.standing().await.unwrap_or(Standing::Busy);
+            if now == Standing::Busy || now != standing {
+                (standing, since) = (now, Instant::now());
+            } else if let Some(trial) = self.verdict(now, since, !held.is_empty()) {
+                return trial;
+            }
+            if held.first().is_some_and(|(_, since)| since.elapsed() > LONGEST_HOLD) {
+                self.is_in_doubt = true;
+                for (attempt, _) in held.drain(..) {
+                    reader.set_aside(attempt.thread()).await;
+                }
+            }
+            let pause = if held.is_empty() { LOOK_OTHERWISE } else { LOOK_WHILE_HOLDING };
+            next_look = Instant::now() + pause;
         }
     }
 

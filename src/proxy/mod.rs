@@ -141,13 +141,14 @@ impl Proxy {
         self.catalog.protocol().await
     }
 
-    /// The protocol, with a child getting ready while the CLI loads.
-    pub async fn start_early(&self) -> Option<Version> {
+    /// The protocol, with a child getting ready while the CLI loads. `serves_all` says that the CLI
+    /// has no other way to this provider, and so will ask here for the schema.
+    pub async fn start_early(&self, serves_all: bool) -> Option<Version> {
         let (version, catalog) = (self.protocol().await?, self.catalog.clone());
-        let (processes, is_large) =
-            (self.processes.clone(), tuning::is_large(&self.launcher.executable));
+        let processes = self.processes.clone();
+        let asks_ahead = serves_all || tuning::is_large(&self.launcher.executable);
         tokio::spawn(async move {
-            if processes.unconfigured.client.start().await.is_ok() && is_large {
+            if processes.unconfigured.client.start().await.is_ok() && asks_ahead {
                 catalog.ask_ahead(version).await;
             }
         });

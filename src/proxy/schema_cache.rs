@@ -10,10 +10,7 @@ use crate::environment::Environment;
 use crate::plugin;
 use crate::protocol::{Message, Rpc, Version};
 
-/// The shell's bookkeeping, and what go-plugin makes up for each launch.
-const VOLATILE: [&str; 6] =
-    ["_", "SHLVL", "OLDPWD", "PWD", plugin::CERTIFICATE_VARIABLE, plugin::VERSIONS_VARIABLE];
-
+const SHELL_BOOKKEEPING: [&str; 4] = ["_", "SHLVL", "OLDPWD", "PWD"];
 const REPLY: &str = "reply";
 
 pub struct SchemaCache {
@@ -37,7 +34,8 @@ impl SchemaCache {
         };
         add(digest.unwrap_or_default().as_ref());
         for (name, value) in env.without_own_traces().iter() {
-            if !VOLATILE.iter().any(|volatile| name == *volatile) {
+            let mut volatile = SHELL_BOOKKEEPING.iter().chain(&plugin::VARIABLES_OF_ONE_LAUNCH);
+            if !volatile.any(|volatile| name == *volatile) {
                 add(name);
                 add(value);
             }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use crate::similar::{nearest, shortened};
+
 /// The text of one rule file.
 #[derive(Debug)]
 pub(super) struct RuleFile {
@@ -82,7 +84,7 @@ impl Mistake {
         const LISTED: usize = 16;
         let mut known = Vec::from_iter(known);
         known.sort_unstable();
-        let hint = match nearest(name, &known) {
+        let hint = match nearest(name, known.iter().copied()) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None if known.is_empty() => "there is none here".to_owned(),
             None if known.len() > LISTED => {
@@ -101,7 +103,8 @@ impl Mistake {
     ) -> Self {
         let mut known = Vec::from_iter(known);
         known.sort_unstable();
-        let guess = nearest(name, &known).map(|it| format!("did you mean `{it}`?\n"));
+        let guess =
+            nearest(name, known.iter().copied()).map(|it| format!("did you mean `{it}`?\n"));
         let hint = format!("{}the {what}s are: {}", guess.unwrap_or_default(), known.join(", "));
         Self { hint, ..Self::unknown(what, name, []) }
     }
@@ -109,19 +112,6 @@ impl Mistake {
     pub fn at(self, origin: &Origin) -> RuleError {
         RuleError { mistake: self, origin: Some(origin.clone()) }
     }
-}
-
-fn nearest<'k>(name: &str, known: &[&'k str]) -> Option<&'k str> {
-    let folded = Some(shortened(name).to_lowercase()).filter(|name| !name.is_empty())?;
-    (known.iter())
-        .map(|known| (strsim::normalized_damerau_levenshtein(&folded, known), *known))
-        .filter(|(likeness, known)| *likeness >= 0.6 || known.starts_with(&folded))
-        .max_by(|left, right| left.0.total_cmp(&right.0))
-        .map(|(_, known)| known)
-}
-
-fn shortened(name: &str) -> &str {
-    &name[..name.floor_char_boundary(200)]
 }
 
 impl RuleError {

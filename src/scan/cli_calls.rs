@@ -62,7 +62,7 @@ pub struct CliCalls<'a> {
 }
 
 enum EarlyEnd {
-    TryOutcome(TryOutcome),
+    Outcome(TryOutcome),
     Unready(Unready),
 }
 
@@ -84,7 +84,7 @@ impl<'a> CliCalls<'a> {
     ) -> Result<TryOutcome, Unready> {
         match self.calls(config, state).await {
             Ok(()) => Ok(TryOutcome::Done(self.until)),
-            Err(EarlyEnd::TryOutcome(outcome)) => Ok(outcome),
+            Err(EarlyEnd::Outcome(outcome)) => Ok(outcome),
             Err(EarlyEnd::Unready(why)) => Err(why),
         }
     }
@@ -92,7 +92,7 @@ impl<'a> CliCalls<'a> {
     async fn calls(&mut self, config: &Value, state: Option<&Value>) -> Result<(), EarlyEnd> {
         let target = self.target;
         if !draft::can_be_written(target.root(), config) {
-            return Err(EarlyEnd::TryOutcome(TryOutcome::Void));
+            return Err(EarlyEnd::Outcome(TryOutcome::Void));
         }
         let (validate, last) = match target.subject {
             Subject::Provider => (Rpc::ValidateProviderConfig, Rpc::ConfigureProvider),
@@ -110,7 +110,7 @@ impl<'a> CliCalls<'a> {
 
     /// Returns the call that applies the plan.
     async fn plan(&mut self, config: &Value, state: Option<&Value>) -> Result<Call, EarlyEnd> {
-        let (target, void) = (self.target, || EarlyEnd::TryOutcome(TryOutcome::Void));
+        let (target, void) = (self.target, || EarlyEnd::Outcome(TryOutcome::Void));
         let prior = match state {
             Some(state) => self.upgraded(state).await?,
             None => Value::Null,
@@ -127,21 +127,21 @@ impl<'a> CliCalls<'a> {
 
     /// The CLI has the provider read every stored state. What that call trips over was made up here.
     async fn upgraded(&mut self, state: &Value) -> Result<Value, EarlyEnd> {
-        let (schema, void) = (&self.target.schema, || EarlyEnd::TryOutcome(TryOutcome::Void));
+        let (schema, void) = (&self.target.schema, || EarlyEnd::Outcome(TryOutcome::Void));
         let stored = json::to_json(state).ok_or_else(void)?.to_string();
         let mut call = self.target.call(Rpc::UpgradeResourceState, &[]);
         call.message = call.message.append_varint(STORED_VERSION, schema.version.cast_unsigned());
         call.set_field(Slot::RawState, Message::default().append(STORED_JSON, stored));
         match self.send(Phase::Plan, &call).await {
             Ok(reply) => reply.value(Slot::State, &schema.ty).and_then(Result::ok).ok_or_else(void),
-            Err(EarlyEnd::TryOutcome(_)) => Err(void()),
+            Err(EarlyEnd::Outcome(_)) => Err(void()),
             Err(unready) => Err(unready),
         }
     }
 
     async fn send(&self, phase: Phase, call: &Call) -> Result<Reply, EarlyEnd> {
         let tried = self.client.try_call(call, self.tolerated).await.map_err(EarlyEnd::Unready)?;
-        Err(EarlyEnd::TryOutcome(match tried.trial {
+        Err(EarlyEnd::Outcome(match tried.trial {
             Trial::Answered(reply) if !reply.is_error() => return Ok(reply),
             Trial::Answered(reply) => TryOutcome::Refused(phase, reply.errors()),
             Trial::ReachedOut | Trial::Rested => TryOutcome::ReachedOut(phase),

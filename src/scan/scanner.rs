@@ -25,6 +25,7 @@ use crate::crash::Folder;
 use crate::environment::Environment;
 use crate::protocol::{Call, Rpc, Schemas, Subject, Version};
 use crate::provider::{SealedClient, Trial, Unready, Wear};
+use crate::similar::nearest;
 use crate::value::Block;
 use crate::workspace::Resolved;
 
@@ -265,8 +266,7 @@ fn jobs(schemas: &Schemas, patterns: &[String], seed: u64) -> anyhow::Result<Vec
             .any(|name| wildmatch::WildMatch::new(pattern).matches(name))
     };
     if let Some(idle) = patterns.iter().find(|pattern| !types.iter().any(|it| fits(pattern, it))) {
-        let closest =
-            types.iter().map(|it| it.1).min_by_key(|name| (strsim::levenshtein(name, idle), *name));
+        let closest = nearest(idle, types.iter().map(|it| it.1));
         let hint = closest.map(|name| format!(". The closest is `{name}`"));
         return Err(anyhow!(
             "no resource type or data source matches `{idle}`{}",

@@ -4,6 +4,7 @@ use anyhow::{Context as _, anyhow, bail, ensure};
 use hcl_edit::expr::{Expression, ObjectKey};
 
 use super::draft::{self, Route};
+use crate::similar::nearest;
 use crate::value::{Block, Field, Name, Number, Type, Value};
 
 /// Of a value's brackets. The parser recurses.
@@ -57,10 +58,10 @@ impl Setting {
         }
         ensure!(
             self.text.matches(['[', '{', '(', '-', '!']).count() <= MOST_BRACKETS,
-            "this one is too intricate"
+            "the value is nested too deeply"
         );
         let expression =
-            self.text.trim().parse().map_err(|_| anyhow!("this is no literal value"))?;
+            self.text.trim().parse().map_err(|_| anyhow!("the value is not an HCL literal"))?;
         typed(&expression, field)
     }
 
@@ -69,8 +70,7 @@ impl Setting {
             .rev()
             .find_map(|at| Some((draft::block_at(root, &self.route[..at])?, &self.route[at])));
         let hint = known.and_then(|(block, name)| {
-            let closest =
-                block.fields.keys().min_by_key(|it| strsim::damerau_levenshtein(it, name))?;
+            let closest = nearest(name, block.fields.keys().map(|it| &**it))?;
             Some(format!(". The closest is `{closest}`"))
         });
         anyhow!(
@@ -106,7 +106,7 @@ fn typed(expression: &Expression, field: &Field) -> anyhow::Result<Value> {
             .map(|it| it.as_str())
             .or_else(|| key.as_expr()?.as_str())
             .map(str::to_owned)
-            .context("a key is no plain name")
+            .context("one of its keys is not a name or a string")
     };
     let plain = || {
         expression.as_str().map_or_else(|| expression.to_string().trim().to_owned(), str::to_owned)
@@ -119,8 +119,12 @@ fn typed(expression: &Expression, field: &Field) -> anyhow::Result<Value> {
         (Expression::String(_), Type::Dynamic, None) => {
             Value::Dynamic(Type::String, Value::String(plain()).into())
         }
-        (_, Type::Bool, _) => Value::Bool(plain().parse().ok().context("this is neither")?),
-        (_, Type::Number, _) => Value::Number(Number::parse(&plain()).context("this is none")?),
+        (_, Type::Bool, _) => {
+            Value::Bool(plain().parse().ok().context("found a value that is not true or false")?)
+        }
+        (_, Type::Number, _) => {
+            Value::Number(Number::parse(&plain()).context("found a value that is not a number")?)
+        }
         (Expression::Array(items), Type::List(_) | Type::Set(_), _) => draft::collection(
             &field.ty,
             items.iter().map(|it| typed(it, &element())).collect::<Result<_, _>>()?,
@@ -144,6 +148,6 @@ fn typed(expression: &Expression, field: &Field) -> anyhow::Result<Value> {
             }
             draft::collection(&field.ty, vec![object])
         }
-        _ => bail!("this is of another type"),
+        _ => bail!("found a value of another type"),
     })
 }

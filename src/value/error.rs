@@ -1,6 +1,9 @@
 //! Why bytes are not a value of some type.
 
-use super::{MAX_DEPTH, Path, Step};
+use super::{Path, Step};
+
+/// The deepest nesting of collections that is decoded.
+pub const MAX_DEPTH: usize = 120;
 
 /// It names kinds and places, never a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

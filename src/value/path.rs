@@ -1,8 +1,12 @@
 //! A place inside a value.
 
 use std::fmt;
+use std::sync::Arc;
 
-use super::Name;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// An attribute's name, shared between a type and its values.
+pub type Name = Arc<str>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
@@ -66,5 +70,22 @@ impl fmt::Display for Path {
             }
         }
         Ok(())
+    }
+}
+
+impl Serialize for Path {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Path {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let step = |part: &str| match part.strip_suffix(']') {
+            None => Step::Attribute(part.into()),
+            Some("*") => Step::Member(0),
+            Some(index) => index.parse().map_or_else(|_| Step::Key(String::new()), Step::Index),
+        };
+        Ok(String::deserialize(deserializer)?.split(['.', '[']).map(step).collect())
     }
 }

@@ -15,10 +15,10 @@ pub enum Refusal {
     NotLocked { provider: Source, flavor: Flavor },
 
     #[error("a plain `terraform init` removed {} {version} from the lock file. Run `tfbrace run -- terraform init`, which puts it back", provider.short())]
-    PinLost { provider: Source, version: String },
+    LockLost { provider: Source, version: String },
 
     #[error("a plain `terraform init` removed {} {version} from the lock file, and tfbrace has put it back. Run this command again, and in future use `tfbrace run -- terraform init`", provider.short())]
-    PinRestored { provider: Source, version: String },
+    LockRestored { provider: Source, version: String },
 
     #[error("{} {version} is in the lock file but is not installed. Run `tfbrace run -- {} init`", provider.short(), flavor.command())]
     NotInstalled { provider: Source, version: String, flavor: Flavor },

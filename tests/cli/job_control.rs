@@ -133,3 +133,25 @@ fn sigterm_to_the_job_ends_a_providers_subprocess_but_not_the_provider() {
         project.leaves_no_process();
     }
 }
+
+/// A plan is served by the server of an earlier launch, whose parent has gone.
+#[test]
+fn under_install_a_plan_too_can_ask_on_the_terminal_and_be_suspended() {
+    let project = Project::new(Cli::terraform(), Provider::faulty(5), &object("a", ""));
+    let ask = "echo Code: >/dev/tty; read code </dev/tty; test $code = 1234";
+    project.write("ask.sh", format!("echo $$ >pid.new; mv pid.new pid; read line <go; {ask}"));
+    project.command("mkfifo go").finish().passed();
+    project.api.fault("plan", "sh:ask.sh");
+    let mut shell = type_into_shell(&project, &format!("{INSTALLED} plan"));
+    let both = [subprocess(&project), project.api.calls("start")[0].pid];
+    shell.type_in("\x1a");
+    wait_until("both to stop", || both.into_iter().all(is_stopped));
+    shell.wait_for("Stopped");
+    shell.type_in("fg; exit\n");
+    wait_until("both to go on", || !both.into_iter().any(is_stopped));
+    project.write("go", "\n");
+    shell.wait_for("Code:");
+    shell.type_in("1234\n");
+    shell.finish().passed().says("1 to add");
+    project.leaves_no_process();
+}

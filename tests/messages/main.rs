@@ -10,5 +10,8 @@ mod support;
 
 mod commands;
 mod crashes;
+mod install;
 mod rules;
+mod run;
+mod sealed;
 mod transcript;

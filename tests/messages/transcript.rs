@@ -13,6 +13,7 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"\.go:\d+", ".go:LINE"),
         (r"\b[0-9a-f]{12}\b", "FINGERPRINT0"),
         (r#""(\w+)-[0-9A-Za-z]{8,}""#, r#""$1-ID""#),
+        (r"linux_a(md|rm)64", "PLATFORM"),
         // The CLI wraps before a long temporary folder.
         (r",\s+at\s+/ROOT", ", at /ROOT"),
         (r"(?m)[ \t]+$", ""),

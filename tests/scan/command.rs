@@ -74,7 +74,7 @@ fn misuse_names_its_cause() {
         ("--set retries=hunter2", "`--set retries` takes a number"),
         ("--set 'proxy={ nome = \"hunter2\" }'", "it has no `nome`"),
         ("--resource shop_ordr", "matches `shop_ordr`. The closest is `shop_order`"),
-        ("--binary missing", "missing is no file"),
+        ("--binary missing", "missing is not a file"),
         ("--binary versions.tf", "did not start"),
         ("--time-limit soon", "such as 90s"),
     ] {

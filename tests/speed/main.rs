@@ -5,6 +5,7 @@
 mod children;
 mod large;
 mod schema_cache;
+mod standby;
 #[path = "../cli/support/mod.rs"]
 mod support;
 mod tuning;

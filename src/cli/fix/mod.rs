@@ -64,7 +64,9 @@ pub fn run(Args { paths, mut consent, dry_run, chdir }: Args) -> anyhow::Result<
     let (mut changes, mut reminders) = (AcceptedChanges::new(), Vec::new());
     for (dir, reports) in &by_module {
         let module = Module::at(dir)?;
-        for report in fix::distinct(reports) {
+        let distinct = fix::distinct(reports);
+        for reports in distinct.chunk_by(|one, next| headline(one) == headline(next)) {
+            let report = reports[0];
             say(&headline(report));
             if *dir != here {
                 remark(&format!("It happened in {}.", shown(dir, &here)));
@@ -76,8 +78,11 @@ pub fn run(Args { paths, mut consent, dry_run, chdir }: Args) -> anyhow::Result<
                     other.display()
                 ));
             }
-            Review { module: &module, consent: &consent, changes: &mut changes }.crash(report)?;
-            say("");
+            for report in reports {
+                Review { module: &module, consent: &consent, changes: &mut changes }
+                    .crash(report)?;
+                say("");
+            }
         }
         reminders.extend(fix::leftovers(reports, &module.rules).iter().map(reminder));
     }

@@ -4,14 +4,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::path_text;
 use crate::crash::shape::Shape;
 use crate::value::{Block, Nested, Path};
 
 /// Its text form is a sentence without a full stop, such as `tune[0] is an empty block`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suspect {
-    #[serde(with = "path_text")]
     pub path: Path,
     pub cause: Cause,
     /// For a null in JSON, the keys that lead to its array. One that is not known to be the

@@ -8,7 +8,6 @@ mod candidates;
 mod cause;
 mod evidence;
 mod names;
-mod path_text;
 mod symptom;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::memory::Memory;
 use super::program::Program;
-use crate::golang::u64_at;
+use crate::golang::numbers::u64_at;
 
 /// What every description starts with. What is particular to its kind follows.
 const COMMON_SIZE: usize = 48;

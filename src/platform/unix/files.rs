@@ -10,7 +10,7 @@ use rustix::process;
 use tempfile::NamedTempFile;
 pub use tempfile::TempDir as PrivateDir;
 
-use crate::platform::PRIVATE_PREFIX;
+use crate::platform::names::PRIVATE_PREFIX;
 
 /// A socket's whole path has to fit in about a hundred bytes.
 const LONGEST_TEMP_DIR: usize = 64;

@@ -32,7 +32,9 @@ pub use self::start::{
     command, command_name, descriptor_limit, find_programs, in_group, is_script, probe_program,
     raise_descriptor_limit, rename, tie_to_this_process, with_first_limits, without_shell_fallback,
 };
-pub use self::terminal::{has_terminal, release_inherited_files, share_terminal, stderr_of};
+pub use self::terminal::{
+    has_terminal, release_inherited_files, release_stderr, share_terminal, stderr_of,
+};
 pub use self::tie::Tie;
 use super::Signal;
 

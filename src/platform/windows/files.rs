@@ -19,7 +19,7 @@ use windows_sys::Win32::UI::Shell::{CSIDL_APPDATA, SHGetFolderPathW};
 
 use super::access_list::AccessList;
 use super::win32::check;
-use crate::platform::PRIVATE_PREFIX;
+use crate::platform::names::PRIVATE_PREFIX;
 
 /// The CLIs and virus scanners keep a file open for a moment, and nobody can replace it meanwhile.
 const PATIENCE: Duration = Duration::from_secs(3);

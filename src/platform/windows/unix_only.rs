@@ -65,6 +65,11 @@ pub fn with_first_limits(_command: &mut Command) {}
 
 pub fn return_free_memory() {}
 
+/// No server here outlives its launch with work still to do.
+pub fn release_stderr() -> io::Result<()> {
+    Ok(())
+}
+
 pub fn without_shell_fallback(_command: &mut Command) -> io::Result<()> {
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Explainer;
 use super::account::{Account, anchor};
+use super::explainer::Explainer;
 use super::phrases::{coded, doing};
 use crate::crash::{self, Cause, Code, Outcome, Proof, Rehearsal, Report, Role, Suspect};
 use crate::protocol::{CRASHED, Diagnostic, Severity};

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use super::procfs::{self, Traffic};
+use crate::platform::procfs::{self, Traffic};
 use crate::provider::contain::findings::Activity;
 
 /// The runtime wakes its poller with a write of this size or, before Go 1.23, of one byte.

@@ -12,9 +12,10 @@ use super::pause::Pause;
 use super::runtime::Runtime;
 use super::stub::{Answer, Hook, Question};
 use super::view::View;
-use super::{framework, grpc, procfs, sdk, settings, waiter, waits};
+use super::{framework, grpc, sdk, settings, waiter, waits};
 use crate::golang::Executable;
 use crate::golang::process::{Goroutine, Program, Status, Type, Types};
+use crate::platform::procfs;
 use crate::provider::contain::findings::{Handler, HandlerWait, LastMoment};
 
 /// A goroutine that is running cannot be read, so the child gets this long to come to rest.

@@ -13,7 +13,6 @@ mod inbox;
 mod origins;
 mod patch;
 mod pause;
-mod procfs;
 mod reporter;
 mod runtime;
 mod sdk;
@@ -31,6 +30,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair, sockopt};
+use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use self::activity::Monitor;
@@ -81,6 +81,7 @@ impl Channel {
             gate: Gate::default(),
             monitor: Mutex::new(Monitor::new(pid)),
             earlier_calls: Arc::default(),
+            is_readable: OnceCell::new(),
         })
     }
 }
@@ -92,6 +93,7 @@ pub struct Containment {
     gate: Gate,
     monitor: Mutex<Monitor>,
     earlier_calls: Arc<Mutex<EarlierCalls>>,
+    is_readable: OnceCell<Option<()>>,
 }
 
 impl Containment {
@@ -125,7 +127,7 @@ impl Containment {
     /// For a child that is given one call at a time. `None`, here and below, if its goroutines
     /// cannot be read.
     pub async fn can_follow_calls(&self) -> Option<()> {
-        self.follow_calls(|_, _| Some(())).await
+        *self.is_readable.get_or_init(|| self.follow_calls(|_, _| Some(()))).await
     }
 
     /// From now on, the goroutines of the open call count as an earlier call's.

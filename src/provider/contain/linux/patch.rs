@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::addresses::RuntimeAddresses;
+use super::assembly;
 use super::pause::Pause;
 use super::runtime::Runtime;
 use super::stub::{Hook, Parameters};
-use super::{assembly, procfs};
 use crate::golang::process::{Memory, processor};
 use crate::golang::{Executable, Region};
+use crate::platform::procfs;
 use crate::provider::contain::unarmed::{Unarmed, refused};
 
 /// Whether this binary has all that containment needs. Only arming a running child shows whether

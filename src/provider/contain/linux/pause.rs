@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::procfs;
+use crate::platform::procfs;
 
 /// A thread that is waiting for a slow disk stops only afterwards.
 const PATIENCE: Duration = Duration::from_secs(5);

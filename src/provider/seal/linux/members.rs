@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use super::listener::Question;
-use super::procfs;
+use crate::platform::procfs;
 use crate::provider::seal::unsealable::Unsealable;
 
 /// Each is known from its first question, which at the latest is its `exec`.

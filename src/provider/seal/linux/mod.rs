@@ -5,7 +5,6 @@ mod listener;
 mod members;
 mod outlets;
 mod policy;
-mod procfs;
 mod refusals;
 mod start_policy;
 
@@ -26,6 +25,7 @@ use self::outlets::Outlets;
 pub use self::refusals::Attempt;
 use self::refusals::Refusals;
 use super::unsealable::Unsealable;
+use crate::platform::procfs;
 
 /// Dropping it kills all that is under it.
 pub struct Seal {

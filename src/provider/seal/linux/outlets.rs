@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::procfs;
+use crate::platform::procfs;
 use crate::provider::seal::unsealable::Unsealable;
 
 /// With which Go wakes its own poller.

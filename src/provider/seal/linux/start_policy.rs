@@ -10,7 +10,7 @@ use libc::*;
 use super::listener::{Answer, Question};
 use super::outlets::Outlets;
 use super::policy::{self, text_at};
-use super::procfs;
+use crate::platform::procfs;
 
 /// In a `sockaddr_un`.
 const PATH_OFFSET: u64 = 2;

@@ -15,7 +15,7 @@ use crate::workspace::lock::{self, Lock};
 use crate::workspace::{Flavor, Source, Survey, Version, Workspace, outline, package};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct LostPin {
+pub struct LostLock {
     pub source: Source,
     pub version: String,
     pub evidence: Evidence,
@@ -31,7 +31,7 @@ pub enum Evidence {
     Package,
 }
 
-impl fmt::Display for LostPin {
+impl fmt::Display for LostLock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (provider, version) = (self.source.short(), &self.version);
         let from = match self.evidence {
@@ -44,19 +44,19 @@ impl fmt::Display for LostPin {
 }
 
 /// The lock entries that a plain `init` removed because of tfbrace's overrides.
-pub fn lost_pins(workspace: &Workspace, cache: &Cache) -> Vec<LostPin> {
+pub fn lost_locks(workspace: &Workspace, cache: &Cache) -> Vec<LostLock> {
     Survey::of(workspace).map_or(vec![], |survey| lost(&survey, cache))
 }
 
 /// Call this before `init`, which would otherwise select the newest versions. Each returned
 /// value displays as a sentence for the user.
-pub fn restore_pins(workspace: &Workspace, cache: &Cache) -> io::Result<Vec<LostPin>> {
-    let lost = lost_pins(workspace, cache);
+pub fn restore_locks(workspace: &Workspace, cache: &Cache) -> io::Result<Vec<LostLock>> {
+    let lost = lost_locks(workspace, cache);
     restore(&workspace.dir, &lost).map(|()| lost)
 }
 
 /// Call this after `init`, so that what it selected can be restored.
-pub fn remember_pins(workspace: &Workspace, cache: &Cache) {
+pub fn remember_locks(workspace: &Workspace, cache: &Cache) {
     if let Ok(survey) = Survey::of(workspace) {
         survey.locks.entries.keys().for_each(|source| remember(&survey, source, cache));
     }
@@ -91,7 +91,7 @@ pub fn remember(survey: &Survey, source: &Source, cache: &Cache) {
     }
 }
 
-pub fn lost(survey: &Survey, cache: &Cache) -> Vec<LostPin> {
+pub fn lost(survey: &Survey, cache: &Cache) -> Vec<LostLock> {
     let dir = &survey.workspace.dir;
     let is_missing = |it: &Source| !survey.locks.entries.contains_key(it) && is_at_risk(survey, it);
     // `init` leaves the file in place. Whoever deleted it wants new versions.
@@ -101,7 +101,7 @@ pub fn lost(survey: &Survey, cache: &Cache) -> Vec<LostPin> {
         return vec![];
     }
     let missing = survey.workspace.required().into_iter().filter(is_missing);
-    let pins = missing.filter_map(|source| {
+    let entries = missing.filter_map(|source| {
         let in_git = in_git(survey, &source);
         let seen =
             seen_entry(dir, &source, cache).filter(|it| in_git.is_none() || it.in_git == in_git);
@@ -109,9 +109,9 @@ pub fn lost(survey: &Survey, cache: &Cache) -> Vec<LostPin> {
             .or(in_git.map(|block| (block, Evidence::Git)))
             .or_else(|| Some((last_installed(survey, &source, cache)?, Evidence::Package)))?;
         let version = lock::parse(&block).ok()?.get(&source)?.version.to_string();
-        Some(LostPin { source, version, evidence, block })
+        Some(LostLock { source, version, evidence, block })
     });
-    pins.collect()
+    entries.collect()
 }
 
 /// The entry in Git's index, or else in its last commit.
@@ -144,22 +144,22 @@ fn last_installed(survey: &Survey, source: &Source, cache: &Cache) -> Option<Str
 }
 
 /// Writes the entries where the CLI had them: in order, with a blank line between.
-pub fn restore(dir: &Path, pins: &[LostPin]) -> io::Result<()> {
-    if pins.is_empty() {
+pub fn restore(dir: &Path, entries: &[LostLock]) -> io::Result<()> {
+    if entries.is_empty() {
         return Ok(());
     }
     let file = dir.join(lock::FILE_NAME);
     let mut text = fs::read_to_string(&file)?;
-    for pin in pins {
+    for entry in entries {
         let next = outline::items(&text).find_map(|item| {
             let source = Source::parse(item.names.get(1)?, Flavor::Terraform).ok()?;
-            (source >= pin.source).then_some((source, item.span.start))
+            (source >= entry.source).then_some((source, item.span.start))
         });
         match next {
             // A parallel launch was quicker.
-            Some((source, _)) if source == pin.source => {}
-            Some((_, at)) => text.insert_str(at, &format!("{}\n\n", pin.block)),
-            None => text += &format!("\n{}\n", pin.block),
+            Some((source, _)) if source == entry.source => {}
+            Some((_, at)) => text.insert_str(at, &format!("{}\n\n", entry.block)),
+            None => text += &format!("\n{}\n", entry.block),
         }
     }
     lock::parse(&text).map_err(io::Error::other)?;
