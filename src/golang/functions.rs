@@ -76,7 +76,9 @@ impl<'a> FunctionTable<'a> {
             }
             _ => return None,
         };
-        let (count, quantum) = (word(1)?, quantum.into());
+        let (count, quantum): (u64, _) = (word(1)?, quantum.into());
+        // The count comes from the file, and offsets are multiples of it.
+        let count = count.min(index.len() as u64);
         Some(Self { count, width, text, quantum, index, records, fields, names, values })
     }
 

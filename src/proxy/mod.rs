@@ -21,10 +21,9 @@ mod tuning;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tower::{Layer, ServiceBuilder};
-
 use self::check::Check;
-pub use self::concern::{Concern, ConcernLayer, Next};
+use self::concern::Layers;
+pub use self::concern::{Concern, Next};
 use self::connection::{CliConnection, Processes};
 pub use self::description::{Provider, Rehearsing};
 use self::dispatch::Dispatcher;
@@ -64,23 +63,23 @@ impl Proxy {
         let Launcher { env, dir, .. } = self.launcher.clone();
         let connection = Arc::new(CliConnection::new(self.processes.clone()));
         let explainer = self.explainer.clone();
-        let rehearse = |shared| ConcernLayer(Arc::new(Rehearse::new(shared, connection.clone())));
+        let rehearse = |shared| Arc::new(Rehearse::new(shared, connection.clone()));
         let rehearse = self.rehearsals.clone().map(rehearse);
-        ServiceBuilder::new()
+        Layers::default()
             // At the top, to see which failures the layers below have made good.
-            .layer(ConcernLayer(self.explainer.summary.clone()))
+            .then(self.explainer.summary.clone())
             // Every other layer needs the schema.
-            .layer(ConcernLayer(Arc::new(AttachSchema::new(self.catalog.clone()))))
+            .then(Arc::new(AttachSchema::new(self.catalog.clone())))
             // Sees what the CLI sent, and has the last word on what the CLI will store.
-            .layer(ConcernLayer(self.check.clone()))
+            .then(self.check.clone())
             // Above the rules, because it also tries a change with more of them, and with fewer.
-            .layer_fn(|next| rehearse.iter().fold(next, |next, layer| layer.layer(next)))
-            .layer(ConcernLayer(Arc::new(rules::ApplyRules::new(self.rules.clone(), env, dir))))
+            .then_if_any(rehearse)
+            .then(Arc::new(rules::ApplyRules::new(self.rules.clone(), env, dir)))
             // Below the rules, so that a shape which a rule removes draws no warning.
-            .layer(ConcernLayer(self.history.clone()))
-            .layer(ConcernLayer(self.validations.clone()))
+            .then(self.history.clone())
+            .then(self.validations.clone())
             // Admits the call and sends it. A crash becomes a reply like any other.
-            .service(Next::from_fn(move |call: Call| {
+            .above(Next::from_fn(move |call: Call| {
                 let connection = connection.clone();
                 explainer.filing.observe(&call);
                 async move { connection.send(call).await }
@@ -145,11 +144,15 @@ impl Proxy {
     /// has no other way to this provider, and so will ask here for the schema.
     pub async fn start_early(&self, serves_all: bool) -> Option<Version> {
         let (version, catalog) = (self.protocol().await?, self.catalog.clone());
-        let processes = self.processes.clone();
-        let asks_ahead = serves_all || tuning::is_large(&self.launcher.executable);
+        let (processes, is_large) =
+            (self.processes.clone(), tuning::is_large(&self.launcher.executable));
         tokio::spawn(async move {
-            if processes.unconfigured.client.start().await.is_ok() && asks_ahead {
-                catalog.ask_ahead(version).await;
+            let client = &processes.unconfigured.client;
+            let asks = client.start().await.is_ok() && (serves_all || is_large);
+            if asks && catalog.ask_ahead(version).await && is_large {
+                // It would keep the heap that this took, while the CLI's grows as it decodes.
+                client.retire();
+                let _ = client.start().await;
             }
         });
         tokio::task::yield_now().await;

@@ -108,7 +108,9 @@ impl Catalog {
 
     /// Has the schema built while the CLI loads its configuration and its state. A failure is
     /// dropped: the CLI's own call will meet it again, and is the one to explain it.
-    pub async fn ask_ahead(&self, version: Version) {
+    /// Returns whether the provider has built one that no later process of it needs to build.
+    pub async fn ask_ahead(&self, version: Version) -> bool {
+        let was_known = self.schema_reply.initialized() || self.can_answer();
         let processes = self.processes.clone();
         let unexplained = Next::from_fn(move |call: Call| {
             let processes = processes.clone();
@@ -120,6 +122,7 @@ impl Catalog {
         });
         let call = Call::new(Rpc::GetProviderSchema, version);
         self.describe(&self.schema_reply, call, &unexplained).await;
+        !was_known && self.is_cached.get() == Some(&true)
     }
 
     /// The CLI asks only one of its provider processes, which under `install` may not be this one.

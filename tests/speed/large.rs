@@ -39,6 +39,20 @@ fn its_schema_is_built_once_while_the_cli_is_still_loading() {
 }
 
 #[test]
+fn the_process_that_has_built_its_costly_schema_is_not_kept() {
+    let (provider, _kept) = enlarge(Provider::faulty(6));
+    let project = Project::new(Cli::terraform(), provider, &object("a", ""));
+    for (starts, schema_calls) in [(2, 1), (1, 0)] {
+        project.api.reset();
+        project.api.fault("schema", "sleep:200ms");
+        project.guarded("plan").passed();
+        let (planner, builders) = (project.api.calls("plan")[0].pid, project.api.calls("schema"));
+        assert_eq!((project.api.calls("start").len(), builders.len()), (starts, schema_calls));
+        assert!(builders.iter().all(|call| call.pid != planner));
+    }
+}
+
+#[test]
 fn a_crash_in_its_schema_is_explained_as_a_small_providers_is() {
     for act in ["nil_map_write", "exit"] {
         let (large, _kept) = enlarge(Provider::faulty(5));
@@ -73,7 +87,7 @@ fn each_of_its_configurations_is_validated_once() {
 fn with_many_aliases_each_gets_a_new_process_that_collects_more_often() {
     let (provider, _kept) = enlarge(Provider::faulty(5));
     for (count, users, expected) in
-        [(2, None, None), (3, None, Some("60")), (3, Some("90"), Some("90"))]
+        [(2, None, None), (3, None, Some("50")), (3, Some("90"), Some("90"))]
     {
         let mut project = Project::new(Cli::tofu(), provider.clone(), &aliases(count));
         users.iter().for_each(|value| project.set_env("GOGC", value));

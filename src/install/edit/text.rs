@@ -171,16 +171,20 @@ fn lead(is_json: bool, depth: usize, newline: &str) -> String {
     }
 }
 
+/// Outside a comment, and between two items, this character is a syntax error.
+fn is_in_line_comment(text: &str, end_of_line: usize) -> bool {
+    Document::parse(format!("{}@{}", &text[..end_of_line], &text[end_of_line..])).is_ok()
+}
+
 fn cut(document: &Document, item: &Item, depth: usize) -> Result<Document, SyntaxError> {
     let text = &document.text;
     let mut before = &text[..item.span.start];
     let mut after = &text[item.comma_end.unwrap_or(item.span.end)..];
     let sample = if depth < 2 { &text[item.span.clone()] } else { text };
     let newline = if sample.contains("\r\n") { "\r\n" } else { "\n" };
-    let joins_a_comment = |line_above: &str| {
-        let last = line_above.rsplit('\n').next().unwrap_or_default();
+    let joins_a_comment = |above: &str| {
         let follows = after.lines().next().is_some_and(|rest| !rest.trim().is_empty());
-        follows && !document.is_json() && (last.contains('#') || last.contains("//"))
+        follows && is_in_line_comment(text, above.len())
     };
     match before.strip_suffix(&lead(document.is_json(), depth, newline)) {
         Some(above) if !joins_a_comment(above) => before = above,

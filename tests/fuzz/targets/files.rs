@@ -36,6 +36,7 @@ pub const TARGETS: &[Target] = &[
             b"a = \"${HOME}\\n\" // c\r\ncredentials \"h\" { token = <<-T\n}\n T\n},\n/* c */\n\
               provider_installation {\n dev_overrides { \"a/b\" = \"x\" }\n direct { exclude = [\"a/b\",] }\n}\n",
             br#"{"provider_installation": [{"dev_overrides": [{"a/b": "x"}]}], "n": [-1.5, null]}"#,
+            b"a = \"//\" provider_installation {direct {}\n}\n",
         ],
     },
     Target {
