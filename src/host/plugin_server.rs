@@ -131,7 +131,11 @@ fn prepare(
     let rules = invocation.rules(&workspace)?;
     let saved_plan = invocation.saved_plan(&workspace, false)?;
     let (log, rehearsing) = (ProviderLog::through_cli(env), invocation.rehearsing);
-    Ok((guarded(&workspace, provider, log, &rules, &saved_plan, rehearsing, &cache), invocation))
+    let source = provider.source.clone();
+    let proxy = guarded(&workspace, provider, log, &rules, &saved_plan, rehearsing, &cache);
+    // This server sees only one of them.
+    proxy.expect_aliases(|| workspace.aliases_of(&source));
+    Ok((proxy, invocation))
 }
 
 impl Endpoint {

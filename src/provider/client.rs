@@ -60,14 +60,25 @@ impl Client {
 
     /// A new client, which takes this one's process if that is idle and as good as new.
     pub fn split_off(&self) -> Self {
-        let is_free = |process: &mut Arc<ProviderProcess>| {
+        let new = Self::new(self.pool.clone());
+        new.state.lock().current = self.take_free_process();
+        new
+    }
+
+    /// Ends this client's process, if that is idle and as good as new, and goes on with the other's.
+    pub fn take_process_of(&self, other: &Self) {
+        if let Some(old) = self.take_free_process() {
+            old.stop(StopReason::Retired);
+            self.state.lock().current = other.take_free_process();
+        }
+    }
+
+    fn take_free_process(&self) -> Option<Arc<ProviderProcess>> {
+        self.state.lock().current.take_if(|process| {
             let state = process.state.borrow();
             let is_spoiled = state.stop_reason.is_some() || state.was_interrupted;
             state.open.is_empty() && !is_spoiled && !process.has_panicked()
-        };
-        let new = Self::new(self.pool.clone());
-        new.state.lock().current = self.state.lock().current.take_if(is_free);
-        new
+        })
     }
 
     /// Has a process ready. Returns its protocol, and whether it contains panics.

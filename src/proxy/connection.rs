@@ -23,10 +23,10 @@ pub struct Processes {
 }
 
 impl Processes {
-    /// For a connection that is about to be configured.
-    fn save_memory(&self) {
+    /// Has each process from now on use less, if the provider is large and has many aliases.
+    pub fn save_memory(&self, aliases: impl FnOnce() -> usize) {
         let Some(frugal) = &self.frugal else { return };
-        if self.phases.known_aliases() >= MANY_ALIASES {
+        if aliases() >= MANY_ALIASES {
             self.pool.change_launcher(frugal);
             // It has validated all the aliases at once, and would keep the heap that this took.
             if self.phases.is_validating() {
@@ -82,7 +82,7 @@ impl CliConnection {
 
     async fn configure(&self, call: Call) -> Reply {
         let Processes { pool, unconfigured, phases, .. } = &*self.shared;
-        self.shared.save_memory();
+        self.shared.save_memory(|| phases.known_aliases());
         let own = self
             .configured
             .get_or_init(|| phases.register(unconfigured.split_off(), &call, self.opened));

@@ -147,12 +147,13 @@ impl Proxy {
         let (processes, is_large) =
             (self.processes.clone(), tuning::is_large(&self.launcher.executable));
         tokio::spawn(async move {
-            let client = &processes.unconfigured.client;
-            let asks = client.start().await.is_ok() && (serves_all || is_large);
-            if asks && catalog.ask_ahead(version).await && is_large {
-                // It would keep the heap that this took, while the CLI's grows as it decodes.
-                client.retire();
-                let _ = client.start().await;
+            if processes.unconfigured.client.start().await.is_err() {
+                return;
+            }
+            if is_large && catalog.is_new() {
+                catalog.ask_ahead_and_replace_process(version).await;
+            } else if is_large || serves_all {
+                catalog.ask_ahead(version).await;
             }
         });
         tokio::task::yield_now().await;
@@ -202,6 +203,11 @@ impl Proxy {
     /// For a command that configures each alias once.
     pub fn expect_one_phase(&self) {
         self.processes.phases.expect_only_one();
+    }
+
+    /// For a proxy that is not shown the provider's other aliases.
+    pub fn expect_aliases(&self, count: impl FnOnce() -> usize) {
+        self.processes.save_memory(count);
     }
 
     pub fn was_configured(&self) -> bool {

@@ -10,6 +10,7 @@ use super::concern::{Concern, Next};
 use super::connection::Processes;
 use super::schema_cache::{Entry, SchemaCache};
 use crate::protocol::{Call, Diagnostic, Message, Reply, Rpc, Schemas, Version};
+use crate::provider::Client;
 
 /// A schema may also depend on a file or a server, which the cache cannot see. So the provider
 /// is always asked, unless that is costly.
@@ -102,15 +103,18 @@ impl Catalog {
         *self.version.get_or_init(learn).await
     }
 
+    /// Whether the provider has never given its schema in this environment.
+    pub fn is_new(&self) -> bool {
+        !self.schema_reply.initialized() && !self.cache.has_schema()
+    }
+
     pub fn can_answer(&self) -> bool {
         self.cache.may_answer()
     }
 
     /// Has the schema built while the CLI loads its configuration and its state. A failure is
     /// dropped: the CLI's own call will meet it again, and is the one to explain it.
-    /// Returns whether the provider has built one that no later process of it needs to build.
-    pub async fn ask_ahead(&self, version: Version) -> bool {
-        let was_known = self.schema_reply.initialized() || self.can_answer();
+    pub async fn ask_ahead(&self, version: Version) {
         let processes = self.processes.clone();
         let unexplained = Next::from_fn(move |call: Call| {
             let processes = processes.clone();
@@ -122,7 +126,16 @@ impl Catalog {
         });
         let call = Call::new(Rpc::GetProviderSchema, version);
         self.describe(&self.schema_reply, call, &unexplained).await;
-        !was_known && self.is_cached.get() == Some(&true)
+    }
+
+    /// A process keeps the heap that a large schema took, while the CLI's grows as it decodes. So a
+    /// second one starts meanwhile, and takes the first one's place if it need not build it again.
+    pub async fn ask_ahead_and_replace_process(&self, version: Version) {
+        let successor = Client::new(self.processes.pool.clone());
+        let (started, ()) = tokio::join!(successor.start(), self.ask_ahead(version));
+        if started.is_ok() && self.is_cached.get() == Some(&true) {
+            self.processes.unconfigured.client.take_process_of(&successor);
+        }
     }
 
     /// The CLI asks only one of its provider processes, which under `install` may not be this one.

@@ -54,6 +54,10 @@ impl SchemaCache {
         self.store("protocol", &self.key, version.to_string().as_bytes());
     }
 
+    pub fn has_schema(&self) -> bool {
+        self.reference(Rpc::GetProviderSchema).is_some()
+    }
+
     /// A hint that does not read the schema itself.
     pub fn may_answer(&self) -> bool {
         self.reference(Rpc::GetProviderSchema).is_some_and(|(_, may_answer)| may_answer)

@@ -17,7 +17,7 @@ const LARGE: u64 = 100 << 20;
 /// heap of a few megabytes is collected every few calls.
 const GROWTH: &str = "GOGC";
 const MORE_GROWTH: &str = "400";
-const LESS_GROWTH: &str = "50";
+const LESS_GROWTH: &str = "40";
 const LIMIT: &str = "GOMEMLIMIT";
 /// Holds the limit that tfbrace gave the CLI, to tell it from one that a wrapper has set since.
 const LIMIT_OF_CLI: &str = "TFBRACE_RUN_GOMEMLIMIT";

@@ -99,8 +99,13 @@ impl Workspace {
 
     /// An estimate of how many provider processes one phase runs.
     pub fn provider_configurations(&self) -> usize {
-        requirements::provider_blocks(self.flavor, &self.dir)
+        requirements::provider_blocks(self.flavor, &self.dir, None)
             + self.locked().map_or(0, |it| it.len())
+    }
+
+    /// An estimate, which takes the provider's type for its local name.
+    pub fn aliases_of(&self, source: &Source) -> usize {
+        requirements::provider_blocks(self.flavor, &self.dir, Some(&source.type_name))
     }
 
     /// Whether the CLI may replace a resource of this type after its provider has planned an update.

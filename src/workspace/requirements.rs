@@ -93,15 +93,16 @@ fn every_file(flavor: Flavor, root: &Path, data_dir: &Path) -> impl Iterator<Ite
     folders.into_iter().flat_map(move |folder| files(flavor, &folder))
 }
 
-/// About how many provider configurations the root module has. A `for_each` counts as ten.
-pub fn provider_blocks(flavor: Flavor, root: &Path) -> usize {
+/// About how many provider configurations the root module has, in all or of one local name.
+/// A `for_each` counts as ten.
+pub fn provider_blocks(flavor: Flavor, root: &Path, name: Option<&str>) -> usize {
+    let names = Vec::from_iter(["provider"].into_iter().chain(name));
     let count = |file: PathBuf| -> usize {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
         if file.extension().is_some_and(|extension| extension == "json") {
             return text.matches("\"alias\"").count();
         }
-        let blocks =
-            outline::items(&text).filter(|it| it.is_block && it.names.starts_with(&["provider"]));
+        let blocks = outline::items(&text).filter(|it| it.is_block && it.names.starts_with(&names));
         blocks.map(|block| if block.attribute("for_each").is_some() { 10 } else { 1 }).sum()
     };
     files(flavor, root).into_iter().map(count).sum()

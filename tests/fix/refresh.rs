@@ -47,6 +47,8 @@ fn an_edit_that_may_cure_the_refresh_comes_first() {
     project.write("read.json", report.to_string());
     let fix = |options| project.tfbrace(&format!("fix read.json {options}")).passed();
     fix("--dry-run --allow-stale").says("Would write 2 rules");
+    let both = project.tfbrace("fix .tfbrace/crashes read.json --dry-run --allow-stale").passed();
+    both.says_times(1, "panicked in").says("Would write 2 rules");
     fix("--yes").says("Wrote 1 rule").never_says("keep_state");
     fix("--yes").says("covers it already").says("keep_state").says("No rule was written");
 }

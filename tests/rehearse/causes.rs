@@ -54,6 +54,14 @@ fn no_rule_is_written_that_did_not_work_even_from_an_earlier_real_crash() {
 }
 
 #[test]
+fn a_proved_cause_stays_proved_after_the_real_crash() {
+    let world = world_with(r#"tags = ["a", ""]"#);
+    world.rehearsed("plan").failed();
+    world.project.guarded("apply -auto-approve").explained_a_crash();
+    world.project.tfbrace("fix --yes").passed().says("Cause: in sealed_thing").never_says("Likely");
+}
+
+#[test]
 fn an_absent_block_is_a_cause_and_otherwise_the_smallest_part_is_shown() {
     let world = world_with(r#"quirk = "needs_limits"; notes = [""]"#);
     world.rehearsed("plan").failed().says("Cause: limits is not set.");

@@ -44,6 +44,7 @@ fn the_process_that_has_built_its_costly_schema_is_not_kept() {
     let project = Project::new(Cli::terraform(), provider, &object("a", ""));
     for (starts, schema_calls) in [(2, 1), (1, 0)] {
         project.api.reset();
+        project.api.hold("schema", "start", starts);
         project.api.fault("schema", "sleep:200ms");
         project.guarded("plan").passed();
         let (planner, builders) = (project.api.calls("plan")[0].pid, project.api.calls("schema"));
@@ -86,13 +87,19 @@ fn each_of_its_configurations_is_validated_once() {
 #[test]
 fn with_many_aliases_each_gets_a_new_process_that_collects_more_often() {
     let (provider, _kept) = enlarge(Provider::faulty(5));
-    for (count, users, expected) in
-        [(2, None, None), (3, None, Some("50")), (3, Some("90"), Some("90"))]
-    {
+    const RUN: &str = "tfbrace run -- tofu plan";
+    const INSTALLED: &str = "sh -c 'tfbrace install --all && tofu plan'";
+    for (line, count, users, expected) in [
+        (RUN, 2, None, None),
+        (RUN, 3, None, Some("40")),
+        (RUN, 3, Some("90"), Some("90")),
+        (INSTALLED, 2, None, None),
+        (INSTALLED, 3, None, Some("40")),
+    ] {
         let mut project = Project::new(Cli::tofu(), provider.clone(), &aliases(count));
         users.iter().for_each(|value| project.set_env("GOGC", value));
         project.api.hold("plan", "checked", 1);
-        let plan = project.guarded_command("plan").spawn();
+        let plan = project.command(line).spawn();
         project.api.wait_for("plan", count);
         for call in project.api.calls("plan") {
             let all = fs::read_to_string(format!("/proc/{}/environ", call.pid)).unwrap();

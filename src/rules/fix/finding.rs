@@ -47,19 +47,25 @@ pub enum Basis<'a> {
 
 /// The latest record of each crash on each shape. Both lists are oldest first.
 pub fn distinct<'a>(reports: &[&'a Report]) -> Vec<&'a Report> {
-    let (mut seen, mut rehearsed) = (BTreeSet::new(), BTreeSet::new());
+    let is_rehearsal = |report: &Report| report.accused().any(|call| call.rehearsal.is_some());
+    let crash =
+        |report: &'a Report| (&report.fingerprint, report.short_source(), &report.provider.version);
+    let shape = |report: &'a Report| {
+        let bases = evidence(report).into_iter().chain(refreshes(report).map(Basis::Refresh));
+        (crash(report), Vec::from_iter(bases.map(Basis::place)))
+    };
+    let tried =
+        BTreeSet::from_iter(reports.iter().filter(|it| is_rehearsal(it)).map(|it| shape(it)));
+    let (mut seen, mut rehearsed_later) = (BTreeSet::new(), BTreeSet::new());
     let is_new = |report: &&'a Report| {
-        // A guess gives way to what a later rehearsal found out about the same crash.
-        let types = Vec::from_iter(report.accused().map(|call| &call.type_name));
-        let crash = (&report.fingerprint, report.short_source(), &report.provider.version, types);
-        if report.accused().any(|call| call.rehearsal.is_some()) {
-            rehearsed.insert(crash);
-        } else if rehearsed.contains(&crash) {
+        let subject = (crash(report), Vec::from_iter(report.accused().map(|call| &call.type_name)));
+        // A guess gives way to a later rehearsal of that crash, and to any of that very shape.
+        if is_rehearsal(report) {
+            rehearsed_later.insert(subject);
+        } else if rehearsed_later.contains(&subject) || tried.contains(&shape(report)) {
             return false;
         }
-        let bases = evidence(report).into_iter().chain(refreshes(report).map(Basis::Refresh));
-        let places: Vec<_> = bases.map(Basis::place).collect();
-        seen.insert((&report.fingerprint, report.short_source(), &report.provider.version, places))
+        seen.insert(shape(report))
     };
     let mut latest: Vec<_> = reports.iter().rev().copied().filter(is_new).collect();
     latest.reverse();

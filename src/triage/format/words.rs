@@ -80,6 +80,9 @@ pub(super) fn location(source: &LogPosition) -> String {
     format!("{}:{}", source.name, source.line)
 }
 
+/// Its values are sentences.
+const CAUSE: &str = "Likely cause";
+
 /// A labelled line about a group.
 pub(super) struct Fact {
     pub label: &'static str,
@@ -94,7 +97,7 @@ impl Fact {
     pub(super) fn joined(&self, dress: impl Fn(&str) -> String) -> String {
         let values: Vec<String> = self.values.iter().map(|value| dress(value)).collect();
         let more = if self.more > 0 { format!(" and {} more", self.more) } else { String::new() };
-        values.join(", ") + &more
+        values.join(if self.label == CAUSE { "; " } else { ", " }) + &more
     }
 }
 
@@ -111,7 +114,7 @@ pub(super) fn facts(group: &Group) -> Vec<Fact> {
         if details.addresses.is_empty() { &details.resources } else { &details.addresses };
     add("Message", true, &mut [group.message().to_owned()].into_iter());
     add("In", true, &mut group.place().into_iter());
-    add("Likely cause", true, &mut group.causes().map(|it| it.trim_end_matches('.').to_owned()));
+    add(CAUSE, true, &mut group.causes().map(|it| it.trim_end_matches('.').to_owned()));
     add("Calls", true, &mut details.rpcs.iter().cloned());
     add("Resources", true, &mut resources.iter().cloned());
     add("Directory", true, &mut details.root_modules.iter().map(root_module));
