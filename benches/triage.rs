@@ -165,7 +165,9 @@ fn many_reports(folder: &Path) {
     fs::create_dir(folder).unwrap();
     for n in 0..REPORTS {
         let report = REPORT.replace("3f9a1c07b2de", &format!("{:012x}", n % 50));
-        fs::write(folder.join(format!("{n}.json")), report).unwrap();
+        // Copies of one report would count as one crash.
+        let time = format!("{:02}:{:02}:{:02}", n / 3600, n / 60 % 60, n % 60);
+        fs::write(folder.join(format!("{n}.json")), report.replace("10:11:12", &time)).unwrap();
     }
     assert_finds(folder, REPORTS);
     let [seconds] = race([triage(folder)]);
