@@ -72,3 +72,21 @@ fn a_report_of_the_last_release_recalls_what_its_create_may_have_left() {
     project.write("new.json", report.to_string());
     project.tfbrace("fix --yes new.json").passed().never_says("orphaned");
 }
+
+#[test]
+fn the_reports_of_one_crash_share_a_heading_only_if_they_come_from_one_directory() {
+    let (project, mut report) = crashed();
+    for file in ["repo/.git/HEAD", "repo/here/main.tf", "repo/one/main.tf", "repo/two/main.tf"] {
+        project.write(format!("../{file}"), "");
+    }
+    for (number, directory) in ["one", "two", "one"].into_iter().enumerate() {
+        report["directory"] = directory.into();
+        report["calls"][0]["type_name"] = format!("shop_{number}").into();
+        project.write(format!("../artifact/{number}.json"), report.to_string());
+    }
+    let shown = fix_in(&project, "repo/here", "--dry-run ../../artifact").passed();
+    let places = shown.stdout.lines().filter_map(|line| line.split_once("It happened in"));
+    let places = places.map(|(_, rest)| ["/one.", "/two."].map(|name| rest.contains(name)));
+    assert_eq!(Vec::from_iter(places), [[true, false], [false, true]], "{}", shown.stdout);
+    (0..3).fold(shown, |shown, number| shown.says(&format!("shop_{number}")));
+}

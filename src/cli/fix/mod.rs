@@ -64,20 +64,19 @@ pub fn run(Args { paths, mut consent, dry_run, chdir }: Args) -> anyhow::Result<
     let (mut changes, mut reminders) = (AcceptedChanges::new(), Vec::new());
     for (dir, reports) in &by_module {
         let module = Module::at(dir)?;
-        let distinct = fix::distinct(reports);
-        for reports in distinct.chunk_by(|one, next| headline(one) == headline(next)) {
-            let report = reports[0];
-            say(&headline(report));
+        let place = |report: &Report| {
             if *dir != here {
-                remark(&format!("It happened in {}.", shown(dir, &here)));
-            } else if !paths.is_empty()
-                && let Some(other) = directory_of(report, &workspace).filter(|it| *it != here)
-            {
-                remark(&format!(
-                    "It happened in {}. Rules are proposed for here.",
-                    other.display()
-                ));
+                return Some(format!("It happened in {}.", shown(dir, &here)));
             }
+            let other = directory_of(report, &workspace).filter(|it| *it != here)?;
+            let words = format!("It happened in {}. Rules are proposed for here.", other.display());
+            (!paths.is_empty()).then_some(words)
+        };
+        for ((headline, place), reports) in
+            grouped(fix::distinct(reports), |report| (headline(report), place(report)))
+        {
+            say(&headline);
+            place.iter().for_each(|place| remark(place));
             for report in reports {
                 Review { module: &module, consent: &consent, changes: &mut changes }
                     .crash(report)?;
@@ -138,6 +137,22 @@ fn write(changes: &AcceptedChanges, is_dry_run: bool, here: &Path) -> anyhow::Re
         say(&format!("{}{next}", deeds.into_iter().flatten().collect::<Vec<_>>().join(" ")));
     }
     Ok(())
+}
+
+/// In the order of each group's first report.
+fn grouped<K: Clone + Ord>(
+    reports: Vec<&Report>,
+    key_of: impl Fn(&Report) -> K,
+) -> Vec<(K, Vec<&Report>)> {
+    let (mut groups, mut positions) = (Vec::new(), BTreeMap::new());
+    for report in reports {
+        let position = *positions.entry(key_of(report)).or_insert_with_key(|key| {
+            groups.push((key.clone(), Vec::new()));
+            groups.len() - 1
+        });
+        groups[position].1.push(report);
+    }
+    groups
 }
 
 fn shown(path: &Path, here: &Path) -> String {

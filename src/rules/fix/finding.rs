@@ -59,13 +59,14 @@ pub fn distinct<'a>(reports: &[&'a Report]) -> Vec<&'a Report> {
     let (mut seen, mut rehearsed_later) = (BTreeSet::new(), BTreeSet::new());
     let is_new = |report: &&'a Report| {
         let subject = (crash(report), Vec::from_iter(report.accused().map(|call| &call.type_name)));
+        let shape = shape(report);
         // A guess gives way to a later rehearsal of that crash, and to any of that very shape.
         if is_rehearsal(report) {
             rehearsed_later.insert(subject);
-        } else if rehearsed_later.contains(&subject) || tried.contains(&shape(report)) {
+        } else if rehearsed_later.contains(&subject) || tried.contains(&shape) {
             return false;
         }
-        seen.insert(shape(report))
+        seen.insert(shape)
     };
     let mut latest: Vec<_> = reports.iter().rev().copied().filter(is_new).collect();
     latest.reverse();
