@@ -13,11 +13,15 @@ const SMALLEST: u64 = 2 << 20;
 /// From this size, a provider has a costly schema and a heap that must not be multiplied.
 const LARGE: u64 = 100 << 20;
 
+/// Each part of the SDKs gathers a line's fields before it looks at any level but its own.
+const SDK_LOGGERS: [&str; 5] =
+    ["SDK", "SDK_FRAMEWORK", "SDK_HELPER_SCHEMA", "SDK_MUX", "SDK_PROTO"];
+
 /// By how many per cent the heap grows between two collections. Go's default is 100, with which a
 /// heap of a few megabytes is collected every few calls.
 const GROWTH: &str = "GOGC";
 const MORE_GROWTH: &str = "400";
-const LESS_GROWTH: &str = "40";
+const LESS_GROWTH: &str = "30";
 const LIMIT: &str = "GOMEMLIMIT";
 /// Holds the limit that tfbrace gave the CLI, to tell it from one that a wrapper has set since.
 const LIMIT_OF_CLI: &str = "TFBRACE_RUN_GOMEMLIMIT";
@@ -31,7 +35,8 @@ pub fn tuned(mut launcher: Launcher, source: &str) -> Launcher {
     if !launcher.log.is_on() && !asks_for_a_logger(&launcher.env) {
         let name = source.rsplit('/').next().unwrap_or(source).replace('-', "_").to_uppercase();
         // SDKv2 calls a provider "provider" if its author has not told it the name.
-        for logger in ["SDK", &format!("PROVIDER_{name}"), "PROVIDER_PROVIDER"] {
+        let own = [&*format!("PROVIDER_{name}"), "PROVIDER_PROVIDER"];
+        for logger in SDK_LOGGERS.into_iter().chain(own) {
             launcher.env.set(format!("TF_LOG_{logger}"), "off");
         }
     }

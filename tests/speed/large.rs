@@ -91,10 +91,10 @@ fn with_many_aliases_each_gets_a_new_process_that_collects_more_often() {
     const INSTALLED: &str = "sh -c 'tfbrace install --all && tofu plan'";
     for (line, count, users, expected) in [
         (RUN, 2, None, None),
-        (RUN, 3, None, Some("40")),
+        (RUN, 3, None, Some("30")),
         (RUN, 3, Some("90"), Some("90")),
         (INSTALLED, 2, None, None),
-        (INSTALLED, 3, None, Some("40")),
+        (INSTALLED, 3, None, Some("30")),
     ] {
         let mut project = Project::new(Cli::tofu(), provider.clone(), &aliases(count));
         users.iter().for_each(|value| project.set_env("GOGC", value));

@@ -6,8 +6,15 @@ use std::collections::BTreeMap;
 use crate::large::enlarge;
 use crate::support::{self, Cli, Project, Provider, object};
 
-const QUIET: [&str; 3] =
-    ["TF_LOG_PROVIDER_FAULTY=off", "TF_LOG_PROVIDER_PROVIDER=off", "TF_LOG_SDK=off"];
+const QUIET: [&str; 7] = [
+    "TF_LOG_PROVIDER_FAULTY=off",
+    "TF_LOG_PROVIDER_PROVIDER=off",
+    "TF_LOG_SDK=off",
+    "TF_LOG_SDK_FRAMEWORK=off",
+    "TF_LOG_SDK_HELPER_SCHEMA=off",
+    "TF_LOG_SDK_MUX=off",
+    "TF_LOG_SDK_PROTO=off",
+];
 const COLLECTOR: [&str; 2] = ["GOGC=400", "GOMEMLIMIT=…GiB"];
 
 fn project(cli: Cli, provider: Provider) -> Project {
