@@ -127,7 +127,17 @@ pub fn find_by_environment(is_wanted: impl Fn(&Environment) -> bool) -> Option<u
     None
 }
 
-#[cfg(unix)]
+/// Every command waits for this at its end, and sysinfo takes four times as long.
+#[cfg(target_os = "linux")]
+fn younger_processes() -> Option<Vec<u32>> {
+    use super::procfs::{Stat, pids, stat};
+    let own = std::process::id();
+    let since = stat(own)?.started;
+    let is_younger = |it: Stat| it.started >= since && it.parent != own;
+    Some(pids().filter(|pid| stat(*pid).is_some_and(is_younger)).collect())
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
 fn younger_processes() -> Option<Vec<u32>> {
     let (own, all) = (Pid::from_u32(std::process::id()), look(ProcessesToUpdate::All, basics()));
     let since = all.process(own)?.start_time();

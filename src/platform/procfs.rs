@@ -1,6 +1,6 @@
-//! What containment and the seal read from `/proc`. A thread's ID serves wherever a process's does.
+//! What tfbrace reads from `/proc`. A thread's ID serves wherever a process's does.
 
-#![cfg_attr(not(contains_panics), allow(dead_code, reason = "neither exists on this processor"))]
+#![cfg_attr(not(contains_panics), allow(dead_code, reason = "most of it serves containment"))]
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -13,6 +13,8 @@ pub struct Stat {
     pub parent: u32,
     /// CPU time in hundredths of a second, with that of the children that it has reaped.
     pub ticks: u64,
+    /// In hundredths of a second since the machine started.
+    pub started: u64,
 }
 
 pub fn stat(pid: u32) -> Option<Stat> {
@@ -39,6 +41,7 @@ fn read_stat(file: PathBuf) -> Option<Stat> {
         state: fields[0].chars().next()?,
         parent: fields[1].parse().ok()?,
         ticks: times.sum::<Option<u64>>()?,
+        started: fields.get(19)?.parse().ok()?,
     })
 }
 
