@@ -9,6 +9,7 @@ use super::listeners::{Listeners, Unserved};
 use super::notice::say;
 use super::obstacles::cannot_rehearse;
 use super::session::Session;
+use super::signals::kill_own_group;
 use crate::environment::{Environment, RUN_VARIABLE};
 use crate::platform::{self, Signal};
 
@@ -42,7 +43,7 @@ pub async fn serve(job: Option<CliJob>, mut control: Control) {
         }
     };
     if was_abandoned {
-        platform::send_to_group(std::process::id(), Signal::Kill);
+        kill_own_group();
     }
 }
 

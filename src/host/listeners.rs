@@ -18,7 +18,7 @@ use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::platform::{self, Address, Decoy, Listener, PrivateDir};
 use crate::protocol::Version;
-use crate::proxy::Rehearsing;
+use crate::proxy::{Rehearsing, SchemaCall};
 use crate::workspace::{DataView, Refusal, Resolved, Source, Survey, Workspace};
 
 pub enum Unserved {
@@ -109,7 +109,8 @@ impl Listeners {
         for (_, proxy) in &proxies {
             proxy.check_saved_plan().await.map_err(Unserved::failed)?;
         }
-        let versions = join_all(proxies.iter().map(|(_, proxy)| proxy.start_early(true))).await;
+        let starts = proxies.iter().map(|(_, proxy)| proxy.start_early(SchemaCall::Certain));
+        let versions = join_all(starts).await;
         let wrapper = platform::is_script(&program).then_some(program);
         let expected = Expected { workspace, invocation, saved_plan, wrapper };
         let connections = Connections::new(expected, proxies.clone(), cache);

@@ -15,14 +15,15 @@ use super::control::{Control, Event, Status};
 use super::notice;
 use super::proxies::guarded;
 use super::session::private_dir;
+use super::signals::kill_own_group;
 use super::standby::Standby;
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::install::{Caller, Launch};
-use crate::platform::{self, Connection, Listener, PrivateDir, Process, Signal};
+use crate::platform::{self, Connection, Listener, PrivateDir, Process};
 use crate::plugin::{self, Handshake, Identity, ProviderLog};
 use crate::protocol::{Diagnostic, Version};
-use crate::proxy::{self, Ended, Proxy, Tally};
+use crate::proxy::{self, Ended, Proxy, SchemaCall, Tally};
 use crate::workspace::{Flavor, Refusal, Resolved, Workspace};
 
 /// A CLI that has not connected by then has died.
@@ -53,7 +54,7 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
     let ending = loop {
         let opened = tokio::select! {
             opened = Endpoint::open(&prepared, &env, may_stand_by) => opened,
-            _ = control.receive::<Event>() => return kill_group(),
+            _ = control.receive::<Event>() => return kill_own_group(),
         };
         let endpoint = match opened {
             Ok(endpoint) => endpoint,
@@ -70,7 +71,7 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
         // The CLI waits for the end of each launch's output.
         let _ = platform::release_stderr();
         control.send(Status::Detached).await;
-        match standby.next_launch().await {
+        match standby.next_launch(&env).await {
             Some(next) => (control, env) = next,
             None => break Ended::ShutDown,
         }
@@ -83,7 +84,7 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
         tally.iter().flat_map(Tally::lines).for_each(notice::say);
     }
     if ending == Ended::Closed && control.receive::<Event>().now_or_never().is_some() {
-        return kill_group();
+        return kill_own_group();
     }
     let _ = platform::release_inherited_files();
     control.send(Status::Detached).await;
@@ -92,11 +93,6 @@ pub async fn serve(started_as: &Path, cli: u32, mut control: Control) {
         platform::return_free_memory();
         platform::until_exit(cli, CLI_POLL).await;
     }
-}
-
-/// The whole job was killed, and the provider's subprocesses would have been part of it.
-fn kill_group() {
-    platform::send_to_group(std::process::id(), Signal::Kill);
 }
 
 /// The provider that a launch by this CLI process stands for.
@@ -133,7 +129,7 @@ fn prepare(
     let (log, rehearsing) = (ProviderLog::through_cli(env), invocation.rehearsing);
     let source = provider.source.clone();
     let proxy = guarded(&workspace, provider, log, &rules, &saved_plan, rehearsing, &cache);
-    // This server sees only one of them.
+    // This server sees only one of them, so it cannot count their connections.
     proxy.expect_aliases(|| workspace.aliases_of(&source));
     Ok((proxy, invocation))
 }
@@ -150,7 +146,7 @@ impl Endpoint {
         let version = match prepared {
             // This launch may be only for the schema.
             Ok(proxy) if !may_stand_by && proxy.has_cached_schema() => proxy.protocol().await,
-            Ok(proxy) => proxy.start_early(false).await,
+            Ok(proxy) => proxy.start_early(SchemaCall::Possible).await,
             Err(_) => None,
         };
         let identity = Identity::generate()?;

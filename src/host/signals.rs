@@ -170,6 +170,12 @@ pub fn spawn(mut command: Command) -> anyhow::Result<Spawned> {
     Ok(Spawned { child, pid, _tie: Tie::new(pid, Signal::Terminate) })
 }
 
+/// For a server whose foreground was killed. Under the stock CLI, the providers and their
+/// subprocesses would have died with the job.
+pub fn kill_own_group() {
+    platform::send_to_group(std::process::id(), Signal::Kill);
+}
+
 /// Passes on a signal that the CLI's process group has had. Providers ignore Ctrl-C. Any other would
 /// end them before the CLI has saved what they made, so only their subprocesses get it.
 pub fn send_to_providers(server: u32, signal: Signal) {

@@ -38,13 +38,13 @@ impl Standby {
     }
 
     /// With that launch's environment, which holds the CLI's new certificate.
-    pub async fn next_launch(self) -> Option<(Control, Environment)> {
+    pub async fn next_launch(self, own: &Environment) -> Option<(Control, Environment)> {
         let Peer { connection, pid } = tokio::select! {
             peer = timeout(LONGEST_WAIT, self.socket.accept()) => peer.ok()??,
             () = platform::until_exit(self.cli, CLI_POLL) => return None,
         };
-        let (own, launch) = (Process::inspect(std::process::id())?, Process::inspect(pid)?);
-        let is_alike = own.dir == launch.dir && lasting(&own.env) == lasting(&launch.env);
+        let (dir, launch) = (std::env::current_dir().ok()?, Process::inspect(pid)?);
+        let is_alike = dir == launch.dir && lasting(own) == lasting(&launch.env);
         is_alike.then(|| (Control::new(connection), launch.env))
     }
 }

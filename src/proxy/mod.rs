@@ -44,6 +44,15 @@ use crate::protocol::{Call, Diagnostic, Rpc, Schemas, Version};
 use crate::provider::{Client, Launcher, Pool};
 use crate::rules::Rules;
 
+/// Whether the CLI will ask this proxy for the schema.
+#[derive(PartialEq, Eq)]
+pub enum SchemaCall {
+    /// It has no other way to the provider.
+    Certain,
+    /// It asks only one of its launches of the provider.
+    Possible,
+}
+
 /// What all of one CLI process's connections to one provider share.
 pub struct Proxy {
     launcher: Launcher,
@@ -140,9 +149,8 @@ impl Proxy {
         self.catalog.protocol().await
     }
 
-    /// The protocol, with a child getting ready while the CLI loads. `serves_all` says that the CLI
-    /// has no other way to this provider, and so will ask here for the schema.
-    pub async fn start_early(&self, serves_all: bool) -> Option<Version> {
+    /// The protocol, with a child getting ready while the CLI loads.
+    pub async fn start_early(&self, schema_call: SchemaCall) -> Option<Version> {
         let (version, catalog) = (self.protocol().await?, self.catalog.clone());
         let (processes, is_large) =
             (self.processes.clone(), tuning::is_large(&self.launcher.executable));
@@ -152,7 +160,7 @@ impl Proxy {
             }
             if is_large && catalog.is_new() {
                 catalog.ask_ahead_and_replace_process(version).await;
-            } else if is_large || serves_all {
+            } else if is_large || schema_call == SchemaCall::Certain {
                 catalog.ask_ahead(version).await;
             }
         });
