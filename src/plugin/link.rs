@@ -1,22 +1,18 @@
-//! The HTTP/2 connection to a plugin. It is built on h2, because hyper hides the stream IDs by
-//! which a panic is tied to its call.
+//! The connection to a plugin. It shows the HTTP/2 stream IDs, by which a panic is tied to its call.
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use h2::client::{ResponseFuture, SendRequest};
 use h2::{RecvStream, SendStream};
 use http::{HeaderMap, Uri, request, uri};
-use http_body_util::BodyExt;
 use tonic::Status;
 
+use super::http2;
 use crate::platform::Connection;
-use crate::protocol::frame::{self, Gather, TooLarge};
-use crate::protocol::{Call, Message, Reply};
+use crate::protocol::frame::{self, Data, Gather, TooLarge};
+use crate::protocol::{Call, Message, Reply, Requests};
 
-/// HTTP/2 windows and frames on both legs, large enough that a schema needs few round trips.
-pub const WINDOW: u32 = 16 << 20;
-pub const FRAME_SIZE: u32 = 1 << 20;
-
-pub struct Link(SendRequest<Bytes>);
+pub struct Link(SendRequest<Data>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
@@ -37,15 +33,7 @@ pub struct Exchange {
 
 impl Link {
     pub async fn open(connection: Connection) -> Result<Self, h2::Error> {
-        let (sender, driver) = h2::client::Builder::new()
-            .initial_window_size(WINDOW)
-            .initial_connection_window_size(WINDOW)
-            .max_frame_size(FRAME_SIZE)
-            .handshake(connection)
-            .await?;
-        // Its failure reaches every open stream.
-        tokio::spawn(driver);
-        Ok(Self(sender))
+        http2::client(connection).await.map(Self)
     }
 
     /// After an error, nothing has been sent.
@@ -65,7 +53,7 @@ impl Link {
         Ok(exchange)
     }
 
-    fn begin(&self, head: &request::Parts) -> Result<(Exchange, SendStream<Bytes>), h2::Error> {
+    fn begin(&self, head: &request::Parts) -> Result<(Exchange, SendStream<Data>), h2::Error> {
         // The CLI's authority is a socket's name, which need not be a valid one.
         let mut target = head.uri.clone().into_parts();
         target.scheme = Some(uri::Scheme::HTTPS);
@@ -87,31 +75,19 @@ impl Link {
 }
 
 /// A failure shows in the response too, so it is handled there.
-fn send_only(stream: &mut SendStream<Bytes>, message: &Message) {
-    let _ = stream.send_data(frame::header(message), false);
-    let _ = stream.send_data(message.as_bytes().clone(), true);
+fn send_only(stream: &mut SendStream<Data>, message: &Message) {
+    let _ = stream.send_data(frame::around(message), true);
 }
 
-/// Passes on a request body no faster than the plugin takes it.
-async fn relay(
-    mut requests: impl http_body::Body<Data = Bytes, Error = Status> + Unpin,
-    mut stream: SendStream<Bytes>,
-) -> Option<()> {
-    while let Some(frame) = requests.frame().await {
-        let Ok(frame) = frame else {
+async fn relay(mut requests: Requests, mut stream: SendStream<Data>) -> Option<()> {
+    while let Some(chunk) = requests.next().await {
+        let Ok(chunk) = chunk else {
             stream.send_reset(h2::Reason::CANCEL);
             return None;
         };
-        let mut chunk = frame.into_data().unwrap_or_default();
-        while !chunk.is_empty() {
-            stream.reserve_capacity(chunk.len());
-            if stream.capacity() == 0 {
-                std::future::poll_fn(|context| stream.poll_capacity(context)).await?.ok()?;
-            }
-            stream.send_data(chunk.split_to(stream.capacity().min(chunk.len())), false).ok()?;
-        }
+        http2::send_paced(&mut stream, chunk).await?;
     }
-    stream.send_data(Bytes::new(), true).ok()
+    stream.send_data(frame::verbatim(Bytes::new()), true).ok()
 }
 
 impl Exchange {
@@ -159,8 +135,7 @@ impl Exchange {
     async fn gather(&mut self) -> Result<bool, LinkError> {
         self.headers().await?;
         let Some(body) = &mut self.body else { return Ok(false) };
-        let Some(chunk) = body.data().await.transpose()? else { return Ok(false) };
-        body.flow_control().release_capacity(chunk.len())?;
+        let Some(chunk) = http2::receive(body).await.transpose()? else { return Ok(false) };
         self.gathered.push(&chunk)?;
         Ok(true)
     }

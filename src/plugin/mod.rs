@@ -1,12 +1,13 @@
 //! go-plugin, the layer under the provider protocol: handshake, mTLS, side services and logs.
 
 mod handshake;
+pub mod http2;
 mod link;
 mod log;
 mod tls;
 
 pub use handshake::{Address, Handshake, HandshakeError};
-pub use link::{Exchange, FRAME_SIZE, Link, LinkError, WINDOW};
+pub use link::{Exchange, Link, LinkError};
 pub use log::{Level, ProviderLog, Record};
 pub use tls::{Identity, TlsError};
 

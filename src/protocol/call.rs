@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use futures_util::stream::{BoxStream, StreamExt as _, TryStreamExt as _};
 use http::{HeaderMap, HeaderValue, header, request};
-use http_body_util::BodyExt as _;
-use http_body_util::combinators::UnsyncBoxBody;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
@@ -41,12 +40,14 @@ pub enum Operation {
 /// The ends of a streaming call that face the CLI. Its `Reply` is only the end of the stream.
 pub struct Streams {
     /// The request body of an opaque call, until it is sent.
-    pub requests: Mutex<Option<UnsyncBoxBody<Bytes, tonic::Status>>>,
+    pub requests: Mutex<Option<Requests>>,
     headers: Mutex<Option<oneshot::Sender<HeaderMap>>>,
     frames: mpsc::Sender<Bytes>,
     has_answered: AtomicBool,
     observer: OnceLock<Observer>,
 }
+
+pub type Requests = BoxStream<'static, Result<Bytes, h2::Error>>;
 
 type Observer = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
@@ -141,7 +142,7 @@ impl Call {
 impl Streams {
     /// With the ends that receive the reply's headers and its whole frames.
     pub fn new(
-        requests: Option<UnsyncBoxBody<Bytes, tonic::Status>>,
+        requests: Option<Requests>,
     ) -> (Self, oneshot::Receiver<HeaderMap>, mpsc::Receiver<Bytes>) {
         let (headers, headers_out) = oneshot::channel();
         let (frames, frames_out) = mpsc::channel(1);
@@ -154,13 +155,7 @@ impl Streams {
     pub fn observe(&self, observer: impl Fn(&[u8]) + Send + Sync + 'static) {
         let observer = self.observer.get_or_init(|| Arc::new(observer)).clone();
         let mut requests = self.requests.lock();
-        *requests = requests.take().map(|body| {
-            let observed = body.map_frame(move |frame| {
-                frame.data_ref().inspect(|bytes| observer(bytes));
-                frame
-            });
-            observed.boxed_unsync()
-        });
+        *requests = requests.take().map(|all| all.inspect_ok(move |bytes| observer(bytes)).boxed());
     }
 
     /// Only the first headers count, if the call is sent again.

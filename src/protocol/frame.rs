@@ -1,5 +1,6 @@
 //! gRPC's framing: a flag byte and a length before each message.
 
+use bytes::buf::Chain;
 use bytes::{Buf, Bytes, BytesMut};
 
 use super::Message;
@@ -8,10 +9,17 @@ use super::Message;
 pub const MAX_MESSAGE: usize = 256 << 20;
 pub const HEADER: usize = 5;
 
-/// The bytes that go before a message.
-pub fn header(message: &Message) -> Bytes {
+/// Part of a body. It has two halves, so that a message needs no copy to leave with its header.
+pub type Data = Chain<Bytes, Bytes>;
+
+pub fn around(message: &Message) -> Data {
     let [a, b, c, d] = (message.as_bytes().len() as u32).to_be_bytes();
-    Bytes::copy_from_slice(&[0, a, b, c, d])
+    Bytes::copy_from_slice(&[0, a, b, c, d]).chain(message.as_bytes().clone())
+}
+
+/// For bytes that have their framing already.
+pub fn verbatim(bytes: Bytes) -> Data {
+    bytes.chain(Bytes::new())
 }
 
 /// The message, if the body is exactly one and it is not compressed.

@@ -238,8 +238,8 @@ impl Method {
 }
 
 pub(super) fn split_path(path: &str) -> Option<(Version, &str)> {
-    let (version, name) = path.strip_prefix("/tfplugin")?.split_once(".Provider/")?;
-    Some((Version::parse(version)?, name))
+    let (version, name) = path.strip_prefix("/tfplugin")?.split_once('.')?;
+    Some((Version::parse(version)?, name.strip_prefix("Provider/")?))
 }
 
 pub(super) fn field_of(slots: &[(Slot, u32)], wanted: Slot) -> Option<u32> {

@@ -12,7 +12,7 @@ mod schemas;
 mod version;
 mod wire;
 
-pub use call::{Call, Operation, Streams};
+pub use call::{Call, Operation, Requests, Streams};
 pub use diagnostic::{CRASHED, Diagnostic, NOT_SENT, OUTCOME_UNKNOWN, Severity};
 pub use method::{Errors, Flow, METHODS, Method, Rpc, Slot, Subject};
 pub use reply::Reply;

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, header};
-use tonic::Status;
+use tonic::{Code, Status};
 
 use super::method::field_of;
 use super::{Diagnostic, Errors, Message, Method, Rpc, Severity, Slot, dynamic};
@@ -85,18 +85,22 @@ impl Reply {
     }
 
     pub fn grpc_status(&self) -> Status {
-        let status = Status::from_header_map(self.trailers.as_ref().unwrap_or(&self.headers));
+        let status = Status::from_header_map(self.status_fields());
         status.unwrap_or_else(|| Status::unknown("the reply has no status"))
+    }
+
+    fn status_fields(&self) -> &HeaderMap {
+        self.trailers.as_ref().unwrap_or(&self.headers)
     }
 
     /// Why the CLI will take the call for failed, if it will.
     pub fn errors(&self) -> Vec<Diagnostic> {
-        let status = self.grpc_status();
         let mut errors = self.diagnostics();
         errors.retain(|found| found.severity == Severity::Error);
-        errors.extend(
-            (status.code() != tonic::Code::Ok).then(|| Diagnostic::error(status.message(), "")),
-        );
+        let code = self.status_fields().get(Status::GRPC_STATUS);
+        if code.is_none_or(|code| Code::from_bytes(code.as_bytes()) != Code::Ok) {
+            errors.push(Diagnostic::error(self.grpc_status().message(), ""));
+        }
         errors
     }
 

@@ -99,7 +99,7 @@ impl Message {
     fn fields(&self) -> impl Iterator<Item = Field<'_>> {
         let mut rest = &self.0[..];
         std::iter::from_fn(move || {
-            let start = rest;
+            let start = Some(rest).filter(|rest| !rest.is_empty())?;
             let (number, wire_type) = encoding::decode_key(&mut rest).ok()?;
             let mut payload = rest;
             encoding::skip_field(wire_type, number, &mut rest, DecodeContext::default()).ok()?;

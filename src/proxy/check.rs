@@ -93,7 +93,7 @@ fn keep_in_state(call: &Call, mut reply: Reply, schema: &Schema, error: &DecodeE
 #[cfg(test)]
 mod tests {
     use bytes::Bytes;
-    use http_body_util::{BodyExt as _, Full};
+    use futures_util::{StreamExt as _, stream};
 
     use super::*;
     use crate::protocol::{Streams, Version};
@@ -116,14 +116,14 @@ mod tests {
     #[tokio::test]
     async fn what_a_state_store_writes_and_reads_is_masked() {
         let (written, read) = ("[]interface {}", "[]struct {}");
-        let body = Full::new(Bytes::from(written)).map_err(|never| match never {});
-        let (streams, _headers, _frames) = Streams::new(Some(body.boxed_unsync()));
+        let body = stream::iter([Ok(Bytes::from(written))]);
+        let (streams, _headers, _frames) = Streams::new(Some(body.boxed()));
         let mut call = Call::new(Rpc::WriteStateBytes, Version::V6);
         call.streams = Some(streams.into());
         let provider = Next::from_fn(move |call: Call| async move {
             let streams = call.streams.unwrap();
-            let requests = streams.requests.lock().take().unwrap();
-            assert_eq!(requests.collect().await.unwrap().to_bytes(), written);
+            let mut requests = streams.requests.lock().take().unwrap();
+            assert_eq!(requests.next().await.unwrap().unwrap(), written);
             streams.send_frame(read.into()).await;
             Reply::ok(call.method, Message::default())
         });

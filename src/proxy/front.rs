@@ -1,28 +1,23 @@
 //! The gRPC server that faces the CLI.
 
-use std::convert::Infallible;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::future::maybe_done;
+use futures_util::{StreamExt, stream};
+use h2::server::SendResponse;
+use h2::{RecvStream, SendStream};
 use http::{HeaderMap, Request, Response};
-use http_body::Frame;
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, StreamBody};
-use hyper::body::Incoming;
-use hyper::server::conn::http2;
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::sync::Notify;
 use tonic::Status;
 
 use super::concern::Next;
 use crate::platform::Connection;
-use crate::plugin::{self, FRAME_SIZE, WINDOW};
-use crate::protocol::frame::{self, Gather};
-use crate::protocol::{Call, Diagnostic, Flow, Message, Reply, Rpc, Streams};
+use crate::plugin::{self, http2};
+use crate::protocol::frame::{self, Data, Gather};
+use crate::protocol::{Call, Diagnostic, Flow, Message, Reply, Requests, Rpc, Streams};
 use crate::provider::Pool;
-
-type Body = UnsyncBoxBody<Bytes, Infallible>;
 
 #[derive(PartialEq, Eq)]
 pub enum Ended {
@@ -39,145 +34,234 @@ pub async fn serve_refusal(connection: Connection, error: Diagnostic) -> Ended {
 
 /// The children of `pool` are the source of the stdio stream.
 pub async fn serve(connection: Connection, stack: Next, pool: Option<Arc<Pool>>) -> Ended {
-    let shutdown = Arc::new(Notify::new());
-    let service = hyper::service::service_fn(|request: Request<Incoming>| {
-        let (stack, pool, shutdown) = (stack.clone(), pool.clone(), shutdown.clone());
-        async move {
-            Ok::<_, Infallible>(match request.uri().path() {
-                plugin::SHUTDOWN => {
-                    shutdown.notify_one();
-                    whole(Reply::ok(Rpc::Unknown.method(), Message::default()))
-                }
-                plugin::STDIO => side_stream(pool),
-                // Providers never use the broker, whose addresses would bypass the proxy.
-                plugin::BROKER => side_stream(None),
-                _ => answer(request, stack).await,
-            })
-        }
-    });
-    let serving = http2::Builder::new(TokioExecutor::new())
-        .initial_stream_window_size(WINDOW)
-        .initial_connection_window_size(WINDOW)
-        .max_frame_size(FRAME_SIZE)
-        .max_send_buf_size(WINDOW as usize)
-        // `-parallelism` has no upper bound.
-        .max_concurrent_streams(None)
-        .auto_date_header(false)
-        .serve_connection(TokioIo::new(connection), service);
-    tokio::select! {
-        _ = serving => Ended::Closed,
-        () = shutdown.notified() => Ended::ShutDown,
+    let Ok(mut calls) = http2::server(connection).await else { return Ended::Closed };
+    while let Some(Ok((request, caller))) = calls.accept().await {
+        match request.uri().path() {
+            // Like a provider, it stops without an answer.
+            plugin::SHUTDOWN => return Ended::ShutDown,
+            plugin::STDIO => tokio::spawn(side_stream(caller, pool.clone())),
+            // Providers never use the broker, whose addresses would bypass the proxy.
+            plugin::BROKER => tokio::spawn(side_stream(caller, None)),
+            _ => tokio::spawn(answer(request, caller, stack.clone())),
+        };
     }
+    Ended::Closed
 }
 
-/// Dropping the result, or the future, cancels the call in the provider too.
-async fn answer(request: Request<Incoming>, stack: Next) -> Response<Body> {
-    let (head, body) = request.into_parts();
+/// `None`, here and below, if the CLI has cancelled the call or has gone. The call is then dropped,
+/// which cancels it in the provider too.
+async fn answer(
+    request: Request<RecvStream>,
+    mut caller: SendResponse<Data>,
+    stack: Next,
+) -> Option<()> {
+    let (head, mut body) = request.into_parts();
     let mut call = Call::to(head);
-    let method = call.method;
-    if method.flow == Flow::Opaque {
-        let requests = body.map_err(|error| Status::cancelled(error.to_string()));
-        return streamed(call, Some(requests.boxed_unsync()), stack).await;
+    if call.method.flow == Flow::Opaque {
+        let next = |mut body| async { Some((http2::receive(&mut body).await?, body)) };
+        return streamed(call, Some(stream::unfold(body, next).boxed()), caller, stack).await;
     }
-    let body = match gather(body).await {
+    let body = match gather(&mut body).await {
         Ok(body) => body,
-        Err(status) => return whole(Reply::status(method, &status)),
+        Err(status) => return send_whole(caller, Reply::status(call.method, &status)),
     };
     let Some(message) = frame::sole_message(&body) else {
         call.method = Rpc::Unknown.method();
-        let requests = Full::new(body).map_err(|never| match never {});
-        return streamed(call, Some(requests.boxed_unsync()), stack).await;
+        return streamed(call, Some(stream::iter([Ok(body)]).boxed()), caller, stack).await;
     };
     call.message = message;
-    match method.flow {
-        Flow::Unary => whole(stack.send(call).await),
-        _ => streamed(call, None, stack).await,
+    if call.method.flow != Flow::Unary {
+        return streamed(call, None, caller, stack).await;
+    }
+    tokio::select! {
+        biased;
+        _ = poll_fn(|context| caller.poll_reset(context)) => None,
+        reply = stack.send(call) => send_whole(caller, reply),
     }
 }
 
-async fn gather(mut body: Incoming) -> Result<Bytes, Status> {
+async fn gather(body: &mut RecvStream) -> Result<Bytes, Status> {
     let mut gathered = Gather::default();
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| Status::cancelled(error.to_string()))?;
-        let chunk = frame.into_data().unwrap_or_default();
+    while let Some(chunk) = http2::receive(body).await {
+        let chunk = chunk.map_err(|error| Status::cancelled(error.to_string()))?;
         gathered.push(&chunk).map_err(|error| Status::resource_exhausted(error.to_string()))?;
     }
     Ok(gathered.finish())
 }
 
-fn whole(mut reply: Reply) -> Response<Body> {
-    let headers = std::mem::take(&mut reply.headers);
-    if reply.message.is_none() && reply.undecoded.is_empty() && reply.trailers.is_none() {
-        // gRPC's "trailers only" form, which must end the stream with its headers.
-        return with_headers(headers, Body::default());
-    }
-    respond(headers, stream::iter(frames(reply)))
-}
-
 async fn streamed(
     mut call: Call,
-    requests: Option<UnsyncBoxBody<Bytes, Status>>,
+    requests: Option<Requests>,
+    mut caller: SendResponse<Data>,
     stack: Next,
-) -> Response<Body> {
-    let (streams, mut headers, events) = Streams::new(requests);
+) -> Option<()> {
+    let (streams, mut headers, mut events) = Streams::new(requests);
     call.streams = Some(streams.into());
-    let mut end = Box::pin(async move { stack.send(call).await });
+    let mut end = pin!(maybe_done(stack.send(call)));
     let headers = tokio::select! {
         biased;
+        _ = poll_fn(|context| caller.poll_reset(context)) => return None,
         Ok(headers) = &mut headers => headers,
-        reply = &mut end => return match headers.try_recv() {
+        () = &mut end => match headers.try_recv() {
             // The whole stream went by in one poll, so its events are waiting in the channel.
-            Ok(headers) => respond(headers, events_then(events, std::future::ready(reply))),
-            Err(_) => whole(reply),
+            Ok(headers) => headers,
+            Err(_) => return send_whole(caller, end.take_output()?),
         },
     };
-    respond(headers, events_then(events, end))
-}
-
-/// Every event of a stream, and then its end.
-fn events_then(
-    events: tokio::sync::mpsc::Receiver<Bytes>,
-    end: impl Future<Output = Reply> + Send + Unpin + 'static,
-) -> impl Stream<Item = Frame<Bytes>> + Send + 'static {
-    let step = |state: Option<(tokio::sync::mpsc::Receiver<Bytes>, _)>| async move {
-        let (mut events, mut end) = state?;
+    let mut body = send_headers(caller, headers, false)?;
+    loop {
         tokio::select! {
             biased;
-            Some(event) = events.recv() => Some((vec![Frame::data(event)], Some((events, end)))),
-            reply = &mut end => {
-                let mut reply: Reply = reply;
-                reply.trailers.get_or_insert_with(|| std::mem::take(&mut reply.headers));
-                let waiting = std::iter::from_fn(|| events.try_recv().ok()).map(Frame::data);
-                Some((waiting.chain(frames(reply)).collect(), None))
-            }
+            _ = poll_fn(|context| body.poll_reset(context)) => return None,
+            Some(event) = events.recv() => http2::send_paced(&mut body, event).await?,
+            () = &mut end => break,
         }
-    };
-    stream::unfold(Some((events, end)), step).flat_map(stream::iter)
+    }
+    while let Ok(event) = events.try_recv() {
+        http2::send_paced(&mut body, event).await?;
+    }
+    let mut reply = end.take_output()?;
+    reply.trailers.get_or_insert_with(|| std::mem::take(&mut reply.headers));
+    send_rest(body, reply)
 }
 
 /// A stream that stays open for as long as the connection does.
-fn side_stream(pool: Option<Arc<Pool>>) -> Response<Body> {
-    let output =
-        stream::unfold(pool, |pool| async { Some((pool.as_ref()?.next_output().await?, pool)) });
+async fn side_stream(caller: SendResponse<Data>, pool: Option<Arc<Pool>>) -> Option<()> {
     let headers = Reply::ok(Rpc::Unknown.method(), Message::default()).headers;
-    respond(headers, output.map(Frame::data).chain(stream::pending()))
+    let mut body = send_headers(caller, headers, false)?;
+    loop {
+        tokio::select! {
+            biased;
+            _ = poll_fn(|context| body.poll_reset(context)) => return None,
+            Some(output) = async { pool.as_ref()?.next_output().await } => {
+                http2::send_paced(&mut body, output).await?;
+            }
+        }
+    }
 }
 
-fn frames(reply: Reply) -> impl Iterator<Item = Frame<Bytes>> {
-    let message = reply.message.into_iter().flat_map(|m| [frame::header(&m), m.as_bytes().clone()]);
-    let data = message.chain([reply.undecoded]).filter(|chunk| !chunk.is_empty());
-    data.map(Frame::data).chain(reply.trailers.map(Frame::trailers))
+fn send_whole(caller: SendResponse<Data>, mut reply: Reply) -> Option<()> {
+    // gRPC's "trailers only" form, which must end the stream with its headers.
+    let is_all = reply.message.is_none() && reply.undecoded.is_empty() && reply.trailers.is_none();
+    let body = send_headers(caller, std::mem::take(&mut reply.headers), is_all)?;
+    if is_all { Some(()) } else { send_rest(body, reply) }
 }
 
-fn respond(
+fn send_headers(
+    mut caller: SendResponse<Data>,
     headers: HeaderMap,
-    frames: impl Stream<Item = Frame<Bytes>> + Send + 'static,
-) -> Response<Body> {
-    with_headers(headers, StreamBody::new(frames.map(Ok)).boxed_unsync())
+    is_all: bool,
+) -> Option<SendStream<Data>> {
+    let mut response = Response::new(());
+    *response.headers_mut() = headers;
+    caller.send_response(response, is_all).ok()
 }
 
-fn with_headers(headers: HeaderMap, body: Body) -> Response<Body> {
-    let mut response = Response::new(body);
-    *response.headers_mut() = headers;
-    response
+/// All of the reply but its headers.
+fn send_rest(mut body: SendStream<Data>, reply: Reply) -> Option<()> {
+    let undecoded = (!reply.undecoded.is_empty()).then(|| frame::verbatim(reply.undecoded));
+    for data in reply.message.iter().map(frame::around).chain(undecoded) {
+        body.send_data(data, false).ok()?;
+    }
+    match reply.trailers {
+        Some(trailers) => body.send_trailers(trailers).ok(),
+        None => body.send_data(frame::verbatim(Bytes::new()), true).ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tokio::sync::mpsc;
+    use tokio::task::JoinHandle;
+    use tokio::time::sleep;
+
+    use super::*;
+    use crate::plugin::Link;
+    use crate::protocol::Version;
+
+    async fn link_to(stack: Next) -> (Link, JoinHandle<Ended>) {
+        let (near, far) = tokio::io::duplex(1 << 16);
+        let serving = tokio::spawn(serve(Box::new(far), stack, None));
+        (Link::open(Box::new(near)).await.unwrap(), serving)
+    }
+
+    #[tokio::test]
+    async fn a_message_of_any_size_comes_back_whole() {
+        let echo = |call: Call| async move { Reply::ok(call.method, call.message) };
+        let (link, _) = link_to(Next::from_fn(echo)).await;
+        // Around the sizes at which h2 stops copying, splits a frame, and waits for a window.
+        for size in [0, 1, 250, 251, 252, 1019, 1020, 16_379, 16_380, 70_000, 1 << 20, 17 << 20] {
+            let mut call = Call::new(Rpc::ReadResource, Version::V6);
+            call.message = Vec::from_iter((0..size).map(|at| (at % 251) as u8)).into();
+            let reply = link.send(&call).unwrap().finish(&call).await.unwrap();
+            assert_eq!(reply.grpc_status().code(), tonic::Code::Ok);
+            assert!(reply.message == Some(call.message), "{size} bytes");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_call_is_dropped_when_the_cli_cancels_it_or_shuts_the_plugin_down() {
+        let kinds =
+            [(Rpc::ReadResource, false), (Rpc::InvokeAction, false), (Rpc::InvokeAction, true)];
+        for ((rpc, has_begun), is_cancelled) in
+            kinds.into_iter().flat_map(|it| [(it, true), (it, false)])
+        {
+            let (arrivals, mut arrived) = mpsc::unbounded_channel();
+            let hang = move |call: Call| {
+                let (alive, dropped) = tokio::sync::oneshot::channel::<()>();
+                arrivals.send(dropped).unwrap();
+                async move {
+                    let _alive = alive;
+                    call.streams
+                        .iter()
+                        .filter(|_| has_begun)
+                        .for_each(|it| it.send_headers(&HeaderMap::new()));
+                    std::future::pending().await
+                }
+            };
+            let (link, serving) = link_to(Next::from_fn(hang)).await;
+            let exchange = link.send(&Call::new(rpc, Version::V6)).unwrap();
+            let dropped = arrived.recv().await.unwrap();
+            if is_cancelled {
+                drop(exchange);
+            } else {
+                let _shutdown = link.send_empty(plugin::SHUTDOWN).unwrap();
+                assert!(serving.await.unwrap() == Ended::ShutDown);
+            }
+            dropped.await.unwrap_err();
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stream_goes_no_faster_than_the_cli_reads_and_loses_nothing() {
+        const EVENTS: u8 = 40;
+        let event = |number| {
+            let mut data = frame::around(&vec![number; 1 << 20].into());
+            bytes::Buf::copy_to_bytes(&mut data, frame::HEADER + (1 << 20))
+        };
+        let (progress, sent) = tokio::sync::watch::channel(0);
+        let produce = move |call: Call| {
+            let progress = progress.clone();
+            async move {
+                let streams = call.streams.unwrap();
+                streams.send_headers(&HeaderMap::new());
+                for number in 0..EVENTS {
+                    streams.send_frame(event(number)).await;
+                    progress.send_replace(number);
+                }
+                Reply::status(call.method, &Status::aborted("the end"))
+            }
+        };
+        let (link, _) = link_to(Next::from_fn(produce)).await;
+        let call = Call::new(Rpc::InvokeAction, Version::V6);
+        let mut exchange = link.send(&call).unwrap();
+        sleep(Duration::from_secs(1)).await;
+        assert!((1..EVENTS / 2).contains(&sent.borrow()));
+        for number in 0..EVENTS {
+            assert!(exchange.next_frame().await.unwrap() == Some(event(number)));
+        }
+        assert_eq!(exchange.finish(&call).await.unwrap().grpc_status().message(), "the end");
+    }
 }
