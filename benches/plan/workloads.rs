@@ -66,6 +66,18 @@ const fn refresh(plan: Workload) -> Workload {
 const AWS_600: Workload = plan("`plan`, 600 AWS resources", &[AWS], || modules::aws_resources(150));
 const KUBERNETES_1000: Workload =
     plan("`plan`, 1,000 Kubernetes config maps", &[KUBERNETES], || modules::config_maps(1000));
+const AZURE_20: Workload = plan(
+    "`plan`, 20 Azure resources",
+    &[("hashicorp/azurerm", "4.74.0")],
+    modules::azure_resources,
+);
+const GOOGLE_20: Workload = plan(
+    "`plan`, 20 Google resources",
+    &[("hashicorp/google", "7.33.0")],
+    modules::google_resources,
+);
+const AWS_ALIASES: Workload =
+    Workload { line: APPLY, ..plan("`apply`, 8 AWS aliases", &[AWS], modules::aws_aliases) };
 
 pub const GROUPS: [(&str, &[Workload]); 2] = [("targets", TARGETS), ("others", OTHERS)];
 
@@ -75,29 +87,17 @@ const TARGETS: &[Workload] = &[
         ..plan("`plan`, 20 AWS resources", &[AWS], || modules::aws_resources(5))
     },
     Workload { variants: &[Way::Rehearse], ..AWS_600 },
-    Workload { rounds: 5, ..KUBERNETES_1000 },
+    Workload { rounds: 11, ..KUBERNETES_1000 },
     Workload {
-        rounds: 5,
+        rounds: 11,
         ..plan("`plan`, 1,000 Vault policies", &[VAULT], || modules::policies(1000))
     },
-    Workload {
-        line: APPLY,
-        measure: Measure::Memory,
-        ..plan("`apply`, 8 AWS aliases", &[AWS], modules::aws_aliases)
-    },
+    Workload { measure: Measure::Memory, ..AWS_ALIASES },
 ];
 
 const OTHERS: &[Workload] = &[
-    plan(
-        "`plan`, 20 Azure resources",
-        &[("hashicorp/azurerm", "4.74.0")],
-        modules::azure_resources,
-    ),
-    plan(
-        "`plan`, 20 Google resources",
-        &[("hashicorp/google", "7.33.0")],
-        modules::google_resources,
-    ),
+    AZURE_20,
+    GOOGLE_20,
     plan(
         "`plan`, 20 AWS resources and an `endpoints` block",
         &[AWS],
@@ -129,6 +129,7 @@ const OTHERS: &[Workload] = &[
         line: APPLY,
         ..plan("`apply`, 10 Kubernetes config maps", &[KUBERNETES], || modules::config_maps(10))
     },
+    AWS_ALIASES,
     Workload {
         line: "@CLI@ destroy -auto-approve",
         set_up: apply_first,
@@ -149,6 +150,8 @@ const OTHERS: &[Workload] = &[
         ..plan("Terragrunt, 20 plans of 20 config maps", &[KUBERNETES], || modules::config_maps(20))
     },
     Workload { measure: Measure::Memory, ..AWS_600 },
+    Workload { measure: Measure::Memory, ..AZURE_20 },
+    Workload { measure: Measure::Memory, ..GOOGLE_20 },
     Workload { measure: Measure::Memory, ..KUBERNETES_1000 },
 ];
 
