@@ -4,10 +4,13 @@
 //! is a miss, so a damaged, full or read-only cache costs only time.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use bytes::Bytes;
+use parking_lot::Mutex;
 use ring::digest::{SHA256, digest};
 
 use crate::environment::Environment;
@@ -27,6 +30,12 @@ pub struct Cache {
     folder: Option<PathBuf>,
 }
 
+/// An entry that stays open, so that its eviction loses nothing.
+pub struct OpenEntry {
+    pub value: Bytes,
+    file: Arc<Mutex<File>>,
+}
+
 impl Cache {
     /// Without a private folder, the cache holds nothing.
     pub fn open(env: &Environment) -> Self {
@@ -38,6 +47,10 @@ impl Cache {
 
     /// `kind` is a short word that may stand in a file name. Only a hash of `key` is stored.
     pub fn get(&self, kind: &str, key: &[u8]) -> Option<Vec<u8>> {
+        self.open_entry(kind, key).map(|entry| entry.value.into())
+    }
+
+    pub fn open_entry(&self, kind: &str, key: &[u8]) -> Option<OpenEntry> {
         let name = entry_name(kind, key);
         let mut file = File::open(self.folder.as_ref()?.join(&name)).ok()?;
         let metadata = file.metadata().ok()?;
@@ -54,7 +67,7 @@ impl Cache {
         if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > RENEW_AFTER) {
             let _ = file.set_modified(SystemTime::now());
         }
-        Some(value)
+        Some(OpenEntry { value: value.into(), file: Arc::new(Mutex::new(file)) })
     }
 
     pub fn put(&self, kind: &str, key: &[u8], value: &[u8]) {
@@ -67,6 +80,22 @@ impl Cache {
         let stored = write(folder, &entry_name(kind, key), value);
         if let Err(error) = stored.and(evict(folder, MAX_BYTES, MAX_ENTRIES)) {
             tracing::debug!(%error, kind, "not cached");
+        }
+    }
+}
+
+impl OpenEntry {
+    /// For a slice of the value, a function that reads it again and holds none of it meanwhile.
+    ///
+    /// A map of the file would be simpler, but would crash the process if the file were cut short.
+    pub fn reader_of(&self, part: &[u8]) -> impl Fn() -> Option<Vec<u8>> + use<> {
+        // An empty slice may point anywhere.
+        let start = part.first().and_then(|first| self.value.element_offset(first)).unwrap_or(0);
+        let (file, length, expected) = (self.file.clone(), part.len(), checksum("", part));
+        move || {
+            let (mut file, mut part) = (file.lock(), vec![0; length]);
+            file.seek(SeekFrom::Start(start as u64)).and(file.read_exact(&mut part)).ok()?;
+            (checksum("", &part) == expected).then_some(part)
         }
     }
 }
@@ -177,6 +206,25 @@ mod tests {
         }
         cache.put("test", b"a", b"value");
         assert_eq!(cache.get("test", b"a").unwrap(), b"value");
+    }
+
+    #[test]
+    fn a_part_outlives_its_entry_and_is_never_wrong() {
+        let root = tempfile::tempdir().unwrap();
+        let (cache, file) = (open(root.path()), file_of(root.path(), b"a"));
+        let readers = || {
+            cache.put("test", b"a", b"one two");
+            let entry = cache.open_entry("test", b"a").unwrap();
+            [&entry.value[..3], &entry.value[4..], b""].map(|part| entry.reader_of(part))
+        };
+        let evicted = readers();
+        fs::remove_file(&file).unwrap();
+        let damaged = readers();
+        for bytes in ["one TWO", "one tw", "one"] {
+            fs::write(&file, bytes).unwrap();
+            assert_eq!((damaged[0](), damaged[1]()), (Some(b"one".into()), None));
+        }
+        assert_eq!(evicted.map(|read| read().unwrap()), [&b"one"[..], b"two", b""]);
     }
 
     #[test]

@@ -30,14 +30,23 @@ pub struct Schemas {
 }
 
 struct Entry {
-    encoded: Message,
+    read: Box<dyn Fn() -> Option<Message> + Send + Sync>,
     parsed: OnceLock<Option<Arc<Schema>>>,
 }
 
 impl Schemas {
     /// Indexes a `GetProviderSchema` reply.
     pub fn index(reply: &Message, version: Version) -> Self {
-        let entry = |encoded| Entry { encoded, parsed: OnceLock::new() };
+        Self::index_with(reply, version, |encoded| move || Some(encoded.clone()))
+    }
+
+    /// Holds no part of the reply itself, but what `reader_of` gives for each schema in it.
+    pub fn index_with<R: Fn() -> Option<Message> + Send + Sync + 'static>(
+        reply: &Message,
+        version: Version,
+        reader_of: impl Fn(Message) -> R,
+    ) -> Self {
+        let entry = |encoded| Entry { read: Box::new(reader_of(encoded)), parsed: OnceLock::new() };
         let mut entries: HashMap<_, HashMap<_, _>> = HashMap::new();
         for (subject, field) in MAPS {
             let named = reply.repeated(field).filter_map(|pair| {
@@ -55,13 +64,18 @@ impl Schemas {
 
     /// The provider's own configuration has the empty name.
     pub fn get(&self, subject: Subject, name: &str) -> Option<Arc<Schema>> {
-        let entry = self.entries.get(&subject)?.get(name)?;
-        entry.parsed.get_or_init(|| self.parse(&entry.encoded).map(Arc::new)).clone()
+        let entry = self.entry(subject, name)?;
+        entry.parsed.get_or_init(|| self.parse(entry).map(Arc::new)).clone()
+    }
+
+    /// Whether the provider has this schema, and yet it cannot be read.
+    pub fn is_unreadable(&self, subject: Subject, name: &str) -> bool {
+        self.entry(subject, name).is_some() && self.get(subject, name).is_none()
     }
 
     /// A copy that is not kept, for a caller that goes through them all.
     pub fn parse_anew(&self, subject: Subject, name: &str) -> Option<Schema> {
-        self.parse(&self.entries.get(&subject)?.get(name)?.encoded)
+        self.parse(self.entry(subject, name)?)
     }
 
     pub fn names(&self, subject: Subject) -> impl Iterator<Item = &str> {
@@ -73,8 +87,12 @@ impl Schemas {
         reply.get(CAPABILITIES).is_some_and(|all| all.varint(SCHEMA_CALL_IS_OPTIONAL) != 0)
     }
 
-    fn parse(&self, encoded: &Message) -> Option<Schema> {
-        let schema = proto::Schema::decode(encoded.as_bytes().clone()).ok()?;
+    fn entry(&self, subject: Subject, name: &str) -> Option<&Entry> {
+        self.entries.get(&subject)?.get(name)
+    }
+
+    fn parse(&self, entry: &Entry) -> Option<Schema> {
+        let schema = proto::Schema::decode((entry.read)()?.as_bytes().clone()).ok()?;
         Some(Schema::new(schema.version, self.block(schema.block.unwrap_or_default(), 0)?))
     }
 

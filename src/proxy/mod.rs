@@ -160,7 +160,7 @@ impl Proxy {
             }
             if is_large && catalog.is_new() {
                 catalog.ask_ahead_and_replace_process(version).await;
-            } else if is_large || schema_call == SchemaCall::Certain {
+            } else if schema_call == SchemaCall::Certain || (is_large && !catalog.can_answer()) {
                 catalog.ask_ahead(version).await;
             }
         });

@@ -24,6 +24,8 @@ pub struct Catalog {
     schema_reply: OnceCell<Message>,
     identity_reply: OnceCell<Message>,
     schemas: OnceCell<Arc<Schemas>>,
+    /// Stand in for `schemas` while this proxy has no reason to hold the whole reply.
+    cached_schemas: OnceLock<Option<Arc<Schemas>>>,
     is_cached: OnceLock<bool>,
 }
 
@@ -86,6 +88,7 @@ impl Catalog {
             schema_reply: OnceCell::new(),
             identity_reply: OnceCell::new(),
             schemas: OnceCell::new(),
+            cached_schemas: OnceLock::new(),
             is_cached: OnceLock::new(),
         }
     }
@@ -141,9 +144,15 @@ impl Catalog {
     /// The CLI asks only one of its provider processes, which under `install` may not be this one.
     async fn schemas(&self, call: &Call, next: &Next) -> Option<Arc<Schemas>> {
         let version = call.version()?;
+        let cached = || self.cache.schemas(version).map(Arc::new);
+        if !self.schema_reply.initialized()
+            && let Some(all) = self.cached_schemas.get_or_init(cached)
+            && !all.is_unreadable(call.method.subject, call.type_name().unwrap_or_default())
+        {
+            return Some(all.clone());
+        }
         let load = || async {
-            let cached = || self.cache.get(Rpc::GetProviderSchema).map(|entry| entry.message);
-            let message = match self.schema_reply.get().cloned().or_else(cached) {
+            let message = match self.schema_reply.get().cloned() {
                 Some(message) => message,
                 None => {
                     let call = Call::new(Rpc::GetProviderSchema, version);

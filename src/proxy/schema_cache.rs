@@ -2,13 +2,12 @@
 
 use std::ffi::OsStr;
 
-use bytes::Bytes;
 use ring::digest::{Context, Digest, SHA256};
 
 use crate::cache::Cache;
 use crate::environment::Environment;
 use crate::plugin;
-use crate::protocol::{Message, Rpc, Version};
+use crate::protocol::{Message, Rpc, Schemas, Version};
 
 const SHELL_BOOKKEEPING: [&str; 4] = ["_", "SHLVL", "OLDPWD", "PWD"];
 const REPLY: &str = "reply";
@@ -65,8 +64,18 @@ impl SchemaCache {
 
     pub fn get(&self, rpc: Rpc) -> Option<Entry> {
         let (content, may_answer) = self.reference(rpc)?;
-        let bytes = self.cache.as_ref()?.get(REPLY, &content)?;
-        Some(Entry { message: Bytes::from(bytes).into(), may_answer })
+        Some(Entry { message: self.cache.as_ref()?.get(REPLY, &content)?.into(), may_answer })
+    }
+
+    /// Schemas that stay on disk until each is needed. AWS's take 14 MB, and under `install` each
+    /// alias has a server of its own.
+    pub fn schemas(&self, version: Version) -> Option<Schemas> {
+        let (content, _) = self.reference(Rpc::GetProviderSchema)?;
+        let entry = self.cache.as_ref()?.open_entry(REPLY, &content)?;
+        Some(Schemas::index_with(&entry.value.clone().into(), version, |encoded| {
+            let read = entry.reader_of(encoded.as_ref());
+            move || read().map(Message::from)
+        }))
     }
 
     /// Most environments get the same reply, so it is stored once, and each refers to it.

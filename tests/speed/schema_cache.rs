@@ -1,6 +1,7 @@
 //! When the cache may answer the schema call.
 
 use std::fs;
+use std::path::Path;
 
 use crate::support::{self, Cli, Project, Provider, object};
 
@@ -102,4 +103,46 @@ fn jobs_with_different_variables_share_one_copy_of_the_same_schema() {
     }
     assert_eq!(schema_calls(&project), asked + 3);
     assert!(stored() - before < 500, "{before} bytes became {}", stored());
+}
+
+#[test]
+fn rules_still_apply_if_the_cache_is_lost_during_an_apply() {
+    const RULE: &str = r#"
+        provider "fixtures/faulty" {
+          resource "faulty_object" {
+            reject "text" {
+              when    = value == ""
+              message = "No empty values, please."
+            }
+          }
+        }"#;
+    let config = object("a", "text = terraform_data.later.output")
+        + r#"resource "terraform_data" "later" { input = "" }"#;
+    // With the times that the provider must then be asked for its schema.
+    let losses: [(fn(&Path), _); 3] = [
+        (|file| fs::remove_file(file).unwrap(), 0),
+        (|file| fs::write(file, "").unwrap(), 1),
+        (|file| fs::write(file, vec![0; fs::read(file).unwrap().len()]).unwrap(), 1),
+    ];
+    for (lose, calls) in losses {
+        for (cli, provider) in support::pairs() {
+            let project = Project::new(cli, provider, &config);
+            project.api.fault("schema", "sleep:200ms");
+            project.rules(RULE);
+            project.tfbrace("install fixtures/faulty").passed();
+            project.stock("plan").passed();
+            let (mut replies, asked) = (project.files("home"), schema_calls(&project));
+            replies.retain(|file| file.to_string_lossy().contains("reply-"));
+            // The apply's own server has not had to give the CLI a schema.
+            project.api.script(move |api, call| {
+                if call.is("configure") && api.calls("configure").len() == 3 {
+                    replies.iter().for_each(|file| lose(file));
+                }
+                None
+            });
+            project.stock("apply -auto-approve").failed().says("No empty values, please.");
+            assert!(project.api.writes().is_empty());
+            assert_eq!(schema_calls(&project), asked + calls);
+        }
+    }
 }
