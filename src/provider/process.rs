@@ -138,7 +138,7 @@ impl ProviderProcess {
         let exchange = self.link.send(call).inspect_err(|_| self.stop(StopReason::Lost)).ok()?;
         let (outcome, receiver) = oneshot::channel();
         let open = OpenCall { call: call.clone(), sent: Instant::now(), reply: None, outcome };
-        self.state.send_if_modified(|state| {
+        self.state.send_modify(|state| {
             state.was_interrupted |= call.rpc() == Rpc::StopProvider;
             match (call.is_change() && self.has_panicked()).then(|| call.operation()).flatten() {
                 Some(Operation::Delete) => state.may_owe_a_create = true,
@@ -149,14 +149,8 @@ impl ProviderProcess {
                 _ => {}
             }
             state.open.insert(exchange.stream_id, open);
-            self.are_calls_watched(state)
         });
         Some((exchange, receiver))
-    }
-
-    /// Whether anything waits for calls to open or close. In a healthy process, nothing does.
-    fn are_calls_watched(&self, state: &State) -> bool {
-        state.is_superseded || self.has_panicked()
     }
 
     /// `None` if a stream was cut because its next event cannot be trusted.
@@ -216,7 +210,7 @@ impl Registration<'_> {
         self.process.state.send_if_modified(|state| {
             closed = state.open.remove(&self.stream_id);
             state.has_cancelled_calls |= closed.as_ref().is_some_and(|open| open.reply.is_none());
-            closed.is_some() && self.process.are_calls_watched(state)
+            closed.is_some()
         });
         closed
     }
