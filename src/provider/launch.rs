@@ -74,26 +74,28 @@ impl Launcher {
         let (process, stdout, seal) =
             self.spawn(identity.as_ref(), channel.as_ref(), sealing).map_err(unstarted)?;
 
+        let mut containment = None;
         let connect = async {
             let handshake = read_handshake(stdout).await?;
             if let (Some(seal), Address::Unix(socket)) = (&seal, &handshake.address) {
                 seal.note_link(socket);
             }
-            let (link, containment) = tokio::join!(
+            let link;
+            (link, containment) = tokio::join!(
                 self.connect(&handshake, identity.as_ref()),
                 arm(channel, process.pid)
             );
-            Ok((link?, handshake.version, containment))
+            Ok((link?, handshake.version))
         };
         match timeout(START_TIMEOUT, connect).await.unwrap_or(Err(LaunchError::Timeout)) {
-            Ok((link, version, containment)) => {
+            Ok((link, version)) => {
                 tracing::debug!(pid = process.pid, %version, "started {}", self.executable.display());
                 if let Ok(stdio) = link.send_empty(plugin::STDIO) {
                     tokio::spawn(drain_stdio(stdio, process.stderr.clone(), output));
                 }
                 Ok(Started { process, link, version, containment, seal })
             }
-            Err(error) => Err(process.post_mortem(Some(error)).await),
+            Err(error) => Err(process.post_mortem(containment.as_ref(), Some(error)).await),
         }
     }
 
@@ -262,8 +264,13 @@ impl Process {
     }
 
     /// What became of a process that has died, or that cannot be talked to.
-    pub async fn post_mortem(mut self, launch: Option<LaunchError>) -> Crash {
+    pub async fn post_mortem(
+        mut self,
+        containment: Option<&Containment>,
+        launch: Option<LaunchError>,
+    ) -> Crash {
         let status = self.end(GRACE).await;
+        let status = containment.and_then(Containment::intended_status).or(status);
         let (trace, last_words) = self.stderr.explain(status);
         Crash { trace, kind: CrashKind::Exited { status, last_words, launch }, calls: Vec::new() }
     }

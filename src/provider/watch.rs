@@ -92,7 +92,7 @@ impl Watcher {
             }
             WatchOutcome::Stopped(StopReason::Lost) => {
                 self.read_creates().await;
-                let death = handle.post_mortem(None).await;
+                let death = handle.post_mortem(process.containment.as_ref(), None).await;
                 sleep(SETTLE).await;
                 while let Ok(parked) = timeout(SETTLE, next_panic(&process)).await {
                     self.on_panic(parked);

@@ -10,7 +10,7 @@ use tfbrace::internals::contain::{Handler, Progress};
 use crate::plugin::{Plugin, until};
 
 #[track_caller]
-fn is_the_create(handler: &Handler, stream_id: u32, progress: Progress) {
+pub fn is_the_create(handler: &Handler, stream_id: u32, progress: Progress) {
     let object = handler.new_object.as_ref().expect("a new object");
     assert_eq!((handler.stream_id, object.progress), (stream_id, progress));
     assert_eq!(object.attributes["id"], "server-4711");
@@ -64,7 +64,7 @@ pub async fn every_create_is_read_before_the_process_ends(binary: &Path) {
         let create = plugin.client.call("create-waits").await;
         until("the create", || plugin.process.folder.path().join("waiting").exists()).await;
         let culprit = plugin.client.call(scenario).await;
-        plugin.process.exit_code().await;
+        plugin.ending().await;
         let last = plugin.containment.last_moment();
         assert_eq!(last.handlers.len(), 1, "{scenario}");
         is_the_create(&last.handlers[0], create.stream, Progress::Create);
@@ -75,5 +75,27 @@ pub async fn every_create_is_read_before_the_process_ends(binary: &Path) {
             _ => true,
         };
         assert_eq!(last.culprit, is_known.then_some(culprit.stream), "{scenario}");
+    }
+}
+
+pub async fn no_create_goes_on_after_it_was_last_read(binary: &Path) {
+    for scenario in ["exit", "terminate"].repeat(3) {
+        let mut plugin = Plugin::of(Command::new(binary).env("GOMAXPROCS", "4")).await;
+        let _create = plugin.client.call("create-counts").await;
+        until("the create", || plugin.process.folder.path().join("counted").exists()).await;
+        let _culprit = plugin.client.call(scenario).await;
+        // As on a busy machine, the thread that answers is seldom free.
+        let busy = tokio::spawn(async {
+            loop {
+                std::thread::sleep(Duration::from_millis(30));
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+        });
+        plugin.ending().await;
+        busy.abort();
+        let object = plugin.containment.last_moment().handlers.remove(0).new_object.unwrap();
+        let read: usize = object.attributes["key0"].as_str().unwrap().parse().unwrap();
+        let counted = plugin.process.read("counted").len();
+        assert!(read >= counted, "{scenario}: read at {read}, but it went on to {counted}");
     }
 }

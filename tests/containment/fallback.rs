@@ -13,7 +13,7 @@ async fn runs_as_stock(mut process: Process) {
     let client = process.connect().await;
     assert!(client.call("ping").await.succeeds().await);
     assert!(!client.call("assertion").await.succeeds().await);
-    assert_eq!(process.exit_code().await, Some(2));
+    assert_eq!(process.status().await.code(), Some(2));
 }
 
 /// The addresses at which the code in memory differs from the file.

@@ -1,14 +1,15 @@
 //! What must hold for every build of the plugin.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use tfbrace::internals::contain::Verdict::{Tainted, Trusted};
 
-use tfbrace::internals::contain::Wait;
+use tfbrace::internals::contain::{Progress, Wait};
 
-use crate::plugin::{Plugin, soon};
+use crate::plugin::{Plugin, soon, until};
 
 use crate::creates::*;
 
@@ -35,11 +36,14 @@ for_every_build!(
     a_recovered_panic_is_no_panic,
     a_leaked_count_neither_delays_nor_hides_anything,
     other_deaths_are_as_in_stock_go,
+    a_signal_ends_a_process_whose_thread_is_waiting_for_an_answer,
+    a_signal_that_can_leave_a_core_file_ends_the_process_itself,
     a_reused_descriptor_is_not_written_to,
     a_wait_for_a_lock_is_told_from_other_waits,
     a_crashed_create_gives_up_what_it_had_set,
     a_panic_in_a_waiter_stops_its_own_handler_for_good,
     every_create_is_read_before_the_process_ends,
+    no_create_goes_on_after_it_was_last_read,
 );
 
 async fn a_panic_in_a_handler_costs_only_its_own_call(binary: &Path) {
@@ -117,7 +121,7 @@ async fn a_panic_in_a_helper_is_never_a_success(binary: &Path) {
     for scenario in ["helper"; 10].into_iter().chain(["lingering-helper"]) {
         let mut plugin = Plugin::start(binary).await;
         assert_ne!(plugin.ask(scenario).await, Some(Trusted), "{scenario}");
-        assert_eq!(plugin.process.exit_code().await, Some(2));
+        assert_eq!(plugin.ending().await.code(), Some(2));
         assert!(plugin.containment.has_panicked());
         assert!(plugin.process.read("stderr").contains("panic: interface conversion"));
     }
@@ -143,10 +147,26 @@ async fn other_deaths_are_as_in_stock_go(binary: &Path) {
     for (scenario, code) in [("exit", 3), ("overflow", 2)] {
         let mut plugin = Plugin::start(binary).await;
         assert_eq!(plugin.ask(scenario).await, None);
-        assert_eq!(plugin.process.exit_code().await, Some(code));
+        assert_eq!(plugin.ending().await.code(), Some(code));
         assert_eq!(plugin.containment.gate().await, Tainted);
         assert!(!plugin.containment.has_panicked());
     }
+}
+
+async fn a_signal_ends_a_process_whose_thread_is_waiting_for_an_answer(binary: &Path) {
+    let mut plugin = Plugin::of(Command::new(binary).env("GOMAXPROCS", "4")).await;
+    let call = plugin.client.call("panic-and-terminate").await;
+    until("the call", || plugin.process.folder.path().join("panicking").exists()).await;
+    // This holds up the thread that would answer.
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(plugin.ending().await.signal(), Some(libc::SIGTERM));
+    is_the_create(&plugin.containment.last_moment().handlers[0], call.stream, Progress::Create);
+}
+
+async fn a_signal_that_can_leave_a_core_file_ends_the_process_itself(binary: &Path) {
+    let mut plugin = Plugin::of(Command::new(binary).env("GOTRACEBACK", "crash")).await;
+    let _call = plugin.client.call("helper").await;
+    assert_eq!(plugin.process.status().await.signal(), Some(libc::SIGABRT));
 }
 
 async fn a_reused_descriptor_is_not_written_to(binary: &Path) {
@@ -154,7 +174,7 @@ async fn a_reused_descriptor_is_not_written_to(binary: &Path) {
         let mut plugin = Plugin::start(binary).await;
         assert_eq!(plugin.ask("reuse-socket").await, Some(Trusted));
         assert_ne!(plugin.ask(scenario).await, Some(Trusted));
-        assert_eq!(plugin.process.exit_code().await, Some(2));
+        assert_eq!(plugin.ending().await.code(), Some(2));
         assert_eq!(plugin.process.read("reused"), "");
         assert!(plugin.process.read("stderr").contains("panic: interface conversion"));
     }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -76,9 +76,9 @@ impl Process {
         Client(sender)
     }
 
-    pub async fn exit_code(&mut self) -> Option<i32> {
+    pub async fn status(&mut self) -> ExitStatus {
         until("the plugin to exit", || self.child.try_wait().unwrap().is_some()).await;
-        self.child.wait().unwrap().code()
+        self.child.wait().unwrap()
     }
 
     pub fn read(&self, file: &str) -> String {
@@ -156,6 +156,11 @@ impl Plugin {
 
     pub async fn ask(&self, scenario: &str) -> Option<Verdict> {
         self.outcome(self.client.call(scenario).await).await
+    }
+
+    pub async fn ending(&mut self) -> ExitStatus {
+        let status = self.process.status().await;
+        self.containment.intended_status().unwrap_or(status)
     }
 
     pub async fn parked(&self) -> Parked {

@@ -56,7 +56,7 @@ async fn with_nobody_listening_a_panic_takes_its_stock_course() {
     let Plugin { mut process, containment, client } = Plugin::start(&current()).await;
     drop(containment);
     assert!(!client.call("assertion").await.succeeds().await);
-    assert_eq!(process.exit_code().await, Some(2));
+    assert_eq!(process.status().await.code(), Some(2));
     assert!(process.read("stderr").contains("panic: interface conversion"));
 }
 

@@ -1,7 +1,7 @@
 //! The same interface for systems on which no child can be armed.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use super::findings::{Activity, HandlerWait, LastMoment, Origin, Parked, Standing, Verdict};
 use super::unarmed::Unarmed;
@@ -82,6 +82,10 @@ impl Containment {
     }
 
     pub fn last_moment(&self) -> LastMoment {
+        match *self {}
+    }
+
+    pub fn intended_status(&self) -> Option<ExitStatus> {
         match *self {}
     }
 

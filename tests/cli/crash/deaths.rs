@@ -65,6 +65,7 @@ fn a_death_without_a_trace_gives_its_status_and_last_words_but_no_debug_log() {
         };
         death("log_fatal:quota").says("status 1").says("giving up on request: ***");
         death("exit").says("status 3");
+        death("terminate").says("SIGTERM").never_says("SIGKILL");
         death("kill").says("SIGKILL").says("memory");
     }
 }

@@ -1,12 +1,16 @@
 //! Answers the stub's questions, and reads what each crash would lose. All of this blocks.
 
 use std::collections::{BTreeMap, HashMap};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use libc::{SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+use parking_lot::{Mutex, MutexGuard};
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::pause::Pause;
 use super::runtime::Runtime;
@@ -35,14 +39,17 @@ pub struct Examiner {
     lost: Mutex<HashMap<u64, Option<Handler>>>,
     last_handlers: Mutex<BTreeMap<u32, Handler>>,
     culprit: OnceLock<Option<u32>>,
+    /// How the child was about to end, if tfbrace has killed it instead.
+    pub intended_status: OnceLock<ExitStatus>,
     /// One pause's end would be another's too.
     pausing: Mutex<()>,
 }
 
 impl Examiner {
     pub fn new(runtime: Runtime) -> Self {
-        let (executable, types, lost, last_handlers, culprit, pausing) = Default::default();
-        Self { runtime, executable, types, lost, last_handlers, culprit, pausing }
+        let (executable, types, lost, last_handlers, culprit, intended_status, pausing) =
+            Default::default();
+        Self { runtime, executable, types, lost, last_handlers, culprit, intended_status, pausing }
     }
 
     pub fn answer(&self, question: Question) -> Answer {
@@ -55,7 +62,8 @@ impl Examiner {
                 self.lost.lock().insert(asker, handler);
             }
             Hook::Panic if self.lost.lock().contains_key(&asker) => {}
-            Hook::Panic | Hook::Exit | Hook::Signal => self.read_handlers(Some(question)),
+            Hook::Panic => _ = self.read_handlers(Some(question)),
+            Hook::Exit | Hook::Signal => _ = self.read_and_kill(question),
         }
         if question.hook == Hook::Panic && self.lost.lock().contains_key(&asker) {
             self.runtime.parked.lock().insert(asker);
@@ -73,13 +81,17 @@ impl Examiner {
     }
 
     pub fn last_moment(&self) -> LastMoment {
-        let handlers = std::mem::take(&mut *self.last_handlers.lock()).into_values().collect();
+        let mut handlers = std::mem::take(&mut *self.last_handlers.lock());
+        // The child may have ended before a goroutine that was to be parked could say so.
+        handlers.extend(self.lost.lock().values().flatten().map(|it| (it.stream_id, it.clone())));
+        let handlers = handlers.into_values().collect();
         let had_stray_panic = self.runtime.had_stray_panic.load(Ordering::Relaxed);
         LastMoment { handlers, culprit: self.culprit.get().copied().flatten(), had_stray_panic }
     }
 
     /// Adds to the last moment. A create that has since returned to its SDK stays as it was read.
-    pub fn read_handlers(&self, question: Option<Question>) {
+    /// The child is still as it was last read until the result is dropped.
+    pub fn read_handlers(&self, question: Option<Question>) -> Option<(Pause, MutexGuard<'_, ()>)> {
         let _ = self.runtime.panics();
         let look = |view: &View| {
             let goroutines = view.goroutines()?;
@@ -96,12 +108,33 @@ impl Examiner {
             };
             handlers().any(is_busy).then_some(())
         };
-        for _ in 0..MOST_LOOKS {
-            if self.paused(question, look).is_none() {
-                break;
+        let mut looks = 0;
+        loop {
+            let pause = self.pause()?;
+            let is_busy = self.view(question).is_some_and(|view| look(&view).is_some());
+            looks += 1;
+            if !is_busy || looks == MOST_LOOKS {
+                return Some(pause);
             }
+            drop(pause);
             sleep(SETTLING);
         }
+    }
+
+    /// If the child went on to end by itself, its creates would get beyond what was read. And it
+    /// would wait for ever if the signal has come to a thread that had not taken its last answer.
+    fn read_and_kill(&self, question: Question) -> Option<()> {
+        let _pause = self.read_handlers(Some(question));
+        // This read fails if the child has gone, and so its ID may be another's.
+        let argument = self.runtime.first_argument(question)? as i32;
+        let status = match (question.hook, argument) {
+            (Hook::Exit, code) => libc::W_EXITCODE(code & 0xff, 0),
+            (_, signal @ (SIGHUP | SIGINT | SIGPIPE | SIGTERM)) => signal,
+            // Only the signal itself can leave a core file.
+            _ => return None,
+        };
+        self.intended_status.get_or_init(|| ExitStatus::from_raw(status));
+        kill_process(Pid::from_raw(self.runtime.pid as i32)?, Signal::KILL).ok()
     }
 
     /// If this fails, the panic ends the child, as any other outside a handler does.
@@ -113,7 +146,7 @@ impl Examiner {
         let view = self.view(Some(question))?;
         let frames = view.frames(view.goroutine(question.goroutine))?;
         waiter::is_last_deferred_call(&frames).then_some(())?;
-        let lock = view.first_argument(question)?;
+        let lock = self.runtime.first_argument(question)?;
 
         let stop = |view: &View| {
             let callers = waiter::callers(view, lock)?;
@@ -135,10 +168,14 @@ impl Examiner {
         question: Option<Question>,
         read: impl Fn(&View) -> Option<T>,
     ) -> Option<T> {
-        let _turn = self.pausing.lock();
         // The pause comes first: other calls are not to get ahead while the type data is found.
-        let _pause = Pause::begin(self.runtime.pid).ok()?;
+        let _pause = self.pause()?;
         read(&self.view(question)?)
+    }
+
+    fn pause(&self) -> Option<(Pause, MutexGuard<'_, ()>)> {
+        let turn = self.pausing.lock();
+        Some((Pause::begin(self.runtime.pid).ok()?, turn))
     }
 
     fn program(&self) -> Option<Program<'_>> {

@@ -24,7 +24,7 @@ mod waits;
 
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -165,12 +165,17 @@ impl Containment {
     /// Reads the last moment of a child that tfbrace is about to kill.
     pub async fn read_handlers(&self) {
         let examiner = self.examiner.clone();
-        let _ = spawn_blocking(move || examiner.read_handlers(None)).await;
+        let _ = spawn_blocking(move || drop(examiner.read_handlers(None))).await;
     }
 
     /// For a child that has ended. It is empty if the child was killed by somebody else.
     pub fn last_moment(&self) -> LastMoment {
         self.examiner.last_moment()
+    }
+
+    /// How the child was about to end, if tfbrace has read it and killed it instead.
+    pub fn intended_status(&self) -> Option<ExitStatus> {
+        self.examiner.intended_status.get().copied()
     }
 
     /// Lets the child exit, or crash, without being read first.

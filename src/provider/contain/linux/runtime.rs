@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::addresses::RuntimeAddresses;
-use super::stub::{DYING, PANIC_OFFSET};
-use crate::golang::process::{Memory, goroutine_addresses};
+use super::stub::{DYING, Hook, PANIC_OFFSET, Question};
+use crate::golang::process::{Memory, StackFrame, goroutine_addresses};
 use crate::golang::u64_at;
 use crate::provider::contain::unarmed::{Unarmed, only, refused};
 
@@ -45,11 +45,11 @@ pub struct Runtime {
     pub bias: u64,
     /// The address of the stub.
     pub stub: u64,
-    pub passes_in_registers: bool,
     /// The goroutines that tfbrace has put to sleep for ever.
     pub parked: Mutex<HashSet<u64>>,
     /// At the last look, a goroutine that is no handler was in a panic that nothing had recovered.
     pub had_stray_panic: AtomicBool,
+    passes_in_registers: bool,
     panic_count: u64,
     list: u64,
     handler_entries: Vec<u64>,
@@ -102,6 +102,14 @@ impl Runtime {
     /// Whether gRPC started the goroutine for a call.
     pub fn is_handler(&self, goroutine: u64) -> bool {
         self.start_of(goroutine).is_some_and(|start| self.handler_entries.contains(&start))
+    }
+
+    /// That of the hooked function. `runtime.exit` is in assembly, and has it on the stack.
+    pub fn first_argument(&self, question: Question) -> Option<u64> {
+        let sp = question.position.sp;
+        let on_stack = self.memory.u64(StackFrame { function: "", locals: sp..sp }.argument(0));
+        let is_in_register = self.passes_in_registers && question.hook != Hook::Exit;
+        on_stack.ok().map(|on_stack| if is_in_register { question.argument } else { on_stack })
     }
 
     /// The count only says when to look: a parked goroutine stays in it, and Go itself loses count

@@ -60,15 +60,6 @@ impl<'a> View<'a> {
         self.types.memory().u64(frame.argument(index)).ok()
     }
 
-    /// That of the hooked function.
-    pub fn first_argument(&self, question: Question) -> Option<u64> {
-        let sp = question.position.sp;
-        match self.runtime.passes_in_registers {
-            true => Some(question.argument),
-            false => self.argument(&StackFrame { function: "", locals: sp..sp }, 0),
-        }
-    }
-
     /// Each distinct word of a frame, taken as a pointer to this type. Most are no such thing.
     pub fn pointers_in(&self, frame: &StackFrame, ty: Type) -> Vec<Object<'a>> {
         let mut words = self.types.memory().words(frame.locals.clone()).unwrap_or_default();
