@@ -44,7 +44,11 @@ pub fn broken_promises(project: &Project, round: &Round, tally: &mut Tally) -> V
 
     for Object { name, address, path } in objects() {
         let mut require = |holds: bool, promise: &str| {
-            broken.extend((!holds).then(|| format!("{address}: {promise}")));
+            broken.extend((!holds).then(|| {
+                let calls = project.api.all_calls().into_iter().filter(|call| call.name == name);
+                let points = Vec::from_iter(calls.map(|it| format!("{} in {}", it.point, it.pid)));
+                format!("{address}: {promise}\n{points:?}\n{:?}", errors.get(&address))
+            }));
         };
         let (remote, recorded, error) =
             (project.api.object(&path), state.get(&address), errors.get(&address));

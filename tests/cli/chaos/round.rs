@@ -241,7 +241,9 @@ fn acts(call: &Call, weather: Weather, dice: Dice, faults: &mut Faults) -> Optio
         _ => return None,
     };
     let mut acts = format!("sleep:{pause}ms");
-    if dice.with("fault").below(one_in) == 0 && !faults.contains_key(&call.name) {
+    // A call that is sent again, because its process was replaced, meets the same bug again.
+    let is_due = |(point, _): &(String, String)| weather == Weather::Panics && *point == call.point;
+    if dice.with("fault").below(one_in) == 0 && faults.get(&call.name).is_none_or(is_due) {
         let fault = weather.fault(dice);
         acts += &format!(",{fault}");
         faults.insert(call.name.clone(), (call.point.clone(), fault));
