@@ -41,7 +41,7 @@ pub mod protocol {
 
 pub mod contain {
     pub use crate::provider::contain::{
-        Channel, Containment, Handler, Parked, Progress, Unarmed, Verdict, Wait, check,
+        Channel, Containment, Handler, Parked, Progress, Standing, Unarmed, Verdict, Wait, check,
     };
 }
 

@@ -15,3 +15,4 @@ mod panics;
 mod plugin;
 mod released;
 mod reporters;
+mod standing;

@@ -103,13 +103,20 @@ impl Client {
 
     /// Calls a method with an empty message.
     pub async fn send(&self, method: &str) -> Call {
+        let (call, finish) = self.begin(method).await;
+        finish();
+        call
+    }
+
+    /// Sends only the headers. The function sends the rest.
+    pub async fn begin(&self, method: &str) -> (Call, impl FnOnce()) {
         let request = http::Request::post(format!("http://plugin/{method}"))
             .header("content-type", "application/grpc")
             .header("te", "trailers");
         let mut sender = self.0.clone().ready().await.unwrap();
         let (response, mut body) = sender.send_request(request.body(()).unwrap(), false).unwrap();
-        body.send_data(Bytes::from_static(&[0; 5]), true).unwrap();
-        Call { stream: response.stream_id().as_u32(), response }
+        let finish = move || body.send_data(Bytes::from_static(&[0; 5]), true).unwrap();
+        (Call { stream: response.stream_id().as_u32(), response }, finish)
     }
 }
 

@@ -30,11 +30,13 @@ fn a_failure_that_the_seal_causes_is_no_crash() {
 #[test]
 fn a_crash_is_found_beside_the_attempts_of_other_calls_and_of_none() {
     for habit in ["", "polls"] {
-        let world = World::new(Cli::terraform(), habit);
-        let earlier = ["quirk = \"retries_with_a_lock\"", "quirk = \"panics_late\""];
-        world.configure(&in_turn(&[earlier[0], earlier[1], "quirk = \"is_slow\"; rule {}"]));
-        let outcome = world.rehearsed("plan").failed().says_times(1, "Provider crashed");
-        outcome.says("with sealed_thing.t2").says("Cause: rule[0] is an empty block");
+        for earlier in [&[][..], &["quirk = \"retries_with_a_lock\"", "quirk = \"panics_late\""]] {
+            let world = World::new(Cli::terraform(), habit);
+            world.configure(&in_turn(&[earlier, &["quirk = \"is_slow\"; rule {}"]].concat()));
+            let outcome = world.rehearsed("plan").failed().says_times(1, "Provider crashed");
+            let culprit = format!("with sealed_thing.t{}", earlier.len());
+            outcome.says(&culprit).says("Cause: rule[0] is an empty block");
+        }
     }
 }
 

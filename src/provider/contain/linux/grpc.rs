@@ -1,4 +1,4 @@
-//! Reads a handler's HTTP/2 stream ID out of gRPC's own record of the stream.
+//! What gRPC's frames say of a handler: which HTTP/2 stream it serves, and how far it has come.
 
 use super::view::View;
 use crate::golang::process::{Object, StackFrame};
@@ -7,6 +7,8 @@ const HANDLE_STREAM: &str = "grpc.(*Server).handleStream";
 /// The server, and two words for the transport, come before it.
 const STREAM_ARGUMENT: u64 = 3;
 const MAKES_STREAMS: &str = "transport.(*http2Server).operateHeaders";
+/// The parts of Go in which gRPC reads and waits.
+const GO: [&str; 4] = ["runtime.", "sync.", "internal/", "io."];
 
 pub fn stream_id(view: &View, frames: &[StackFrame]) -> Option<u32> {
     let frame = frames.iter().rfind(|frame| frame.function.ends_with(HANDLE_STREAM))?;
@@ -23,4 +25,12 @@ pub fn stream_id(view: &View, frames: &[StackFrame]) -> Option<u32> {
 pub fn is_side_stream(frames: &[StackFrame]) -> bool {
     let serves = |name: &str| name.ends_with(").StreamStdio") || name.ends_with(").StartStream");
     frames.iter().any(|frame| frame.function.contains("go-plugin") && serves(frame.function))
+}
+
+/// Whether it is still receiving its request, or is already sending its reply.
+pub fn is_in_transit(frames: &[StackFrame]) -> bool {
+    let is_transport = |name: &str| {
+        GO.iter().any(|it| name.starts_with(it)) || name.contains("google.golang.org/grpc")
+    };
+    frames.iter().all(|frame| is_transport(frame.function))
 }

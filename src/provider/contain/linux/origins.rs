@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::view::View;
-use super::waits;
+use super::{grpc, waits};
 use crate::golang::process::{Goroutine, Status};
 use crate::provider::contain::findings::{Origin, Standing};
 
@@ -57,7 +57,9 @@ impl EarlierCalls {
     pub fn standing(&self, view: &View) -> Option<Standing> {
         let family = Family::of(view)?;
         let is_own = |id| matches!(self.origin(&family, id), Origin::ThisCall | Origin::Unwinding);
-        let own = family.live.iter().filter(|(id, _)| is_own(**id));
+        // Its wait would pass for the call's, before that has begun and after it has crashed.
+        let is_side_stream = |it| view.frames(it).is_some_and(|all| grpc::is_side_stream(&all));
+        let own = family.live.iter().filter(|(id, it)| is_own(**id) && !is_side_stream(**it));
         let both = |a, b| match (a, b) {
             (
                 Standing::Waiting { turns, is_for_lock },
@@ -106,7 +108,9 @@ fn waiting(view: &View, goroutine: Goroutine) -> Option<Standing> {
     let is_own_wait = |name: &str| OWN_WAITS.iter().any(|start| name.starts_with(start));
     let frames =
         view.frames(goroutine).filter(|all| !all.iter().any(|it| is_own_wait(it.function)))?;
-    if frames.iter().any(|it| it.function == SLEEP) {
+    if view.is_handler(goroutine) && grpc::is_in_transit(&frames) {
+        return None;
+    } else if frames.iter().any(|it| it.function == SLEEP) {
         return Some(Standing::Asleep);
     }
     let is_for_lock = waits::is_for_lock(view, goroutine);
