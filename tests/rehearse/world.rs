@@ -47,7 +47,7 @@ impl World {
         let project = Project::uninitialised(cli, std::slice::from_ref(&provider), "");
         let folder = project.root().join("world");
         fs::create_dir(&folder).unwrap();
-        for name in ["existing", "removable", "movable"] {
+        for name in ["existing", "truncatable", "removable", "movable"] {
             fs::write(folder.join(name), "as it was").unwrap();
         }
         rustix::fs::mknodat(CWD, folder.join("pipe"), FileType::Fifo, Mode::RWXU, 0).unwrap();
