@@ -67,7 +67,7 @@ impl SchemaCache {
         Some(Entry { message: self.cache.as_ref()?.get(REPLY, &content)?.into(), may_answer })
     }
 
-    /// Schemas that stay on disk until each is needed. AWS's take 14 MB, and under `install` each
+    /// Schemas that stay on disk until each is needed. AWS's take 7 MB, and under `install` each
     /// alias has a server of its own.
     pub fn schemas(&self, version: Version) -> Option<Schemas> {
         let (content, _) = self.reference(Rpc::GetProviderSchema)?;
