@@ -115,8 +115,9 @@ fn a_panic_that_repeats_the_values_of_any_call_leaks_none() {
 #[test]
 fn other_deaths_and_streams_leak_none() {
     let mut project = full_of_secrets(Cli::terraform(), Provider::faulty(6));
+    // Another create in flight could have its name as its ID, which is shown for an import.
     for act in ["fatal_repeat", "goroutine:repeat", "exit"] {
-        crash_leaks_nothing(&project, "create", act, "apply -auto-approve");
+        crash_leaks_nothing(&project, "create", act, "apply -auto-approve -parallelism=1");
     }
     project.set_env("TFBRACE_CONTAIN", "off");
     crash_leaks_nothing(&project, "plan", "repeat", "plan");
